@@ -1,0 +1,1 @@
+"""Network definitions, checkpoints and the shipped weights."""

@@ -1,0 +1,66 @@
+"""The checkpoint format: safetensors weights, described by JSON in the header. No pickle."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.faces.patch import PREPROCESSING
+from vvad_ros.files import replacing
+
+FORMAT_VERSION = 1
+MAX_BYTES = 256 * 2**20
+DEFAULT_MODEL = Path(__file__).parent / "weights" / "default.safetensors"
+
+_KEY = "vvad_ros"
+_CURE = "give a checkpoint that `vvad train` wrote, or `default`"
+
+
+def model_path(model: str) -> Path:
+    return DEFAULT_MODEL if model == "default" else Path(model).expanduser()
+
+
+def write_checkpoint(
+    path: Path,
+    weights: Mapping[str, np.ndarray],
+    architecture: Mapping[str, Any],
+    training: Mapping[str, Any],
+) -> None:
+    description = {
+        "format_version": FORMAT_VERSION,
+        "architecture": architecture,
+        "preprocessing": PREPROCESSING,
+        "training": training,
+    }
+    with replacing(path) as draft:
+        draft.write_bytes(save(dict(weights), {_KEY: json.dumps(description)}))
+
+
+def describe_checkpoint(path: Path) -> dict[str, Any]:
+    """The header of a checkpoint that this release can run. Reads no weights."""
+    if not path.is_file():
+        raise VvadError(f"model file {path} does not exist: {_CURE}")
+    if path.stat().st_size > MAX_BYTES:
+        raise VvadError(f"model file {path} is over the limit of {MAX_BYTES >> 20} MB: {_CURE}")
+    try:
+        with safe_open(path, "np") as file:
+            description: dict[str, Any] = json.loads((file.metadata() or {})[_KEY])
+        version, preprocessing = description["format_version"], description["preprocessing"]
+    except (SafetensorError, OSError) as error:
+        message = f"cannot read {path} as safetensors ({first_line(error)}): {_CURE}"
+        raise VvadError(message) from error
+    except (KeyError, TypeError, ValueError) as error:
+        raise VvadError(f"{path} is not a vvad_ros checkpoint: {_CURE}") from error
+    if version != FORMAT_VERSION:
+        raise VvadError(
+            f"{path} has checkpoint format {version}, and this release reads {FORMAT_VERSION}: "
+            "upgrade vvad_ros"
+        )
+    if preprocessing != PREPROCESSING:
+        raise VvadError(f"{path} was trained on other crops than this release cuts: {_CURE}")
+    return description

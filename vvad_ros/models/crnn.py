@@ -1,0 +1,98 @@
+"""The causal CRNN: convolutions over each mouth crop, then a GRU over time."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.faces.patch import CROP_SIDE
+from vvad_ros.models.checkpoint import describe_checkpoint, write_checkpoint
+
+_NOISE_FLOOR = 3.0  # grey levels; keeps the normalisation from blowing up a flat or dark crop
+_CHANGE_GAIN = 4.0  # brings the difference between frames to the size of the picture
+_USUAL_INTERVAL = 0.04
+
+
+def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
+
+
+class StreamingCrnn(nn.Module):
+    """`forward` takes one step for a batch of faces; `sequences` runs the same layers to train."""
+
+    def __init__(self, width: int = 16, state_size: int = 96) -> None:
+        super().__init__()
+        self.architecture = {"name": "crnn", "width": width, "state_size": state_size}
+        self.trunk = nn.Sequential(
+            *_block(2, width, size=5, stride=2),
+            *_block(width, 2 * width, stride=2),
+            *_block(2 * width, 2 * width),
+            *_block(2 * width, 4 * width, stride=2),
+            *_block(4 * width, 4 * width),
+            *_block(4 * width, 4 * width, stride=2),
+            nn.Flatten(),
+            nn.Dropout(0.1),
+            nn.Linear(4 * width * (CROP_SIDE // 16) ** 2, state_size),
+            nn.ReLU(),
+        )
+        self.gru = nn.GRU(state_size + 1, state_size, batch_first=True)
+        self.head = nn.Linear(state_size, 1)
+
+    @classmethod
+    def load(cls, path: Path) -> "StreamingCrnn":
+        description = describe_checkpoint(path)
+        weights = load_file(path)
+        try:
+            sizes = {key: description["architecture"][key] for key in ("width", "state_size")}
+            with torch.device("meta"):  # allocates nothing, whatever sizes the header claims
+                model = cls(**sizes)
+            model.load_state_dict(weights, assign=True)
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            message = f"the weights in {path} do not fit its header ({first_line(error)}): retrain"
+            raise VvadError(message) from error
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise VvadError(f"{path} holds weights that are not numbers: retrain")
+        return model.float().eval()
+
+    def save(self, path: Path, training: Mapping[str, Any]) -> None:
+        """Matrices are stored in half precision, which halves the file."""
+        weights = {
+            name: (weight.half() if weight.ndim > 1 else weight).cpu().contiguous().numpy()
+            for name, weight in self.state_dict().items()
+        }
+        write_checkpoint(path, weights, self.architecture, training)
+
+    def example(self, batch: int) -> tuple[Tensor, ...]:
+        return (
+            torch.zeros(batch, 2, CROP_SIDE, CROP_SIDE, dtype=torch.uint8),
+            torch.full((batch,), _USUAL_INTERVAL),
+            torch.zeros(batch, self.gru.hidden_size),
+        )
+
+    def forward(self, pairs: Tensor, intervals: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Each face's previous and current crop, the seconds between them, and its state.
+
+        Returns each face's probability of speaking, and its next state.
+        """
+        logits, _, state = self.sequences(pairs, intervals[:, None], state[None])
+        return logits[:, 0].sigmoid(), state[0]
+
+    def sequences(
+        self, crops: Tensor, intervals: Tensor, state: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Logits, the trunk's features and the last state, for every crop after the first."""
+        crops = crops.float()
+        crops = crops - crops.mean(dim=(2, 3), keepdim=True)
+        crops = crops / ((crops * crops).mean(dim=(2, 3), keepdim=True) + _NOISE_FLOOR**2).sqrt()
+        now, change = crops[:, 1:], (crops[:, 1:] - crops[:, :-1]) * _CHANGE_GAIN
+        features = self.trunk(torch.stack([now, change], dim=2).flatten(0, 1))
+        features = features.float().unflatten(0, (-1, intervals.shape[1]))
+        pace = (intervals / _USUAL_INTERVAL).log()
+        with torch.autocast(crops.device.type, enabled=False):
+            outputs, last = self.gru(torch.cat([features, pace[..., None]], dim=2), state)
+            return self.head(outputs)[..., 0], features, last

@@ -1,0 +1,84 @@
+"""MediaPipe's face detectors and mesh as torch modules, which run on CUDA and export to ONNX."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+Step = dict[str, Any]
+
+
+class FaceNetwork(nn.Module):
+    """A list of steps applied to a batch of square BGR pictures, `uint8` and channels last."""
+
+    def __init__(self, layout: dict[str, Any], weights: Mapping[str, np.ndarray]) -> None:
+        super().__init__()
+        self.layout = layout
+        for name, weight in weights.items():
+            self.register_buffer(name, torch.from_numpy(weight.copy()))
+
+    @classmethod
+    def load(cls, path: Path) -> "FaceNetwork":
+        with safe_open(path, "np") as file:
+            weights = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            return cls(json.loads(file.metadata()["layout"]), weights)
+
+    def save(self, path: Path) -> None:
+        path.write_bytes(save(self.state_dict(), {"layout": json.dumps(self.layout)}))
+
+    def example(self, batch: int) -> tuple[Tensor, ...]:
+        side = self.layout["side"]
+        return (torch.zeros(batch, side, side, 3, dtype=torch.uint8),)
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
+        darkest = self.layout["darkest"]
+        blue, green, red = pictures.permute(0, 3, 1, 2).split(1, dim=1)
+        rgb = torch.cat([red, green, blue], dim=1).float()
+        values = {self.layout["input"]: rgb * ((1 - darkest) / 255) + darkest}
+        for step in self.layout["steps"]:
+            result = self._apply_step(step, [values[index] for index in step["inputs"]])
+            values[step["output"]] = F.relu(result) if step["relu"] else result
+        return tuple(values[index].flatten(1) for index in self.layout["outputs"])
+
+    def _apply_step(self, step: Step, inputs: list[Tensor]) -> Tensor:
+        x = inputs[0]
+        match step["op"]:
+            case "CONV_2D":
+                weight = self.get_buffer(f"weight{step['output']}")
+                bias = self.get_buffer(f"bias{step['output']}")
+                before, after = step["pad"][:2]
+                if before != after:
+                    x, before = F.pad(x, step["pad"]), 0
+                groups = x.shape[1] // weight.shape[1]
+                return F.conv2d(x, weight, bias, step["stride"], before, groups=groups)
+            case "ADD":
+                return x + inputs[1]
+            case "RELU":
+                return F.relu(x)
+            case "PRELU":  # as convolutions: ONNX Runtime's own PRelu triples the mesh's cost
+                slope = self.get_buffer(f"slope{step['output']}")
+                rest = self.get_buffer(f"rest{step['output']}")
+                groups = x.shape[1]
+                return F.conv2d(x, slope, groups=groups) + F.conv2d(F.relu(x), rest, groups=groups)
+            case "PAD":
+                return F.pad(x, step["pad"])
+            case "MAX_POOL_2D":
+                return F.max_pool2d(x, 2)
+            case "RESIZE_BILINEAR":
+                return F.interpolate(x, scale_factor=2.0, mode="bilinear")
+            case "DEPTH_TO_SPACE":  # TensorFlow's channel order, which is not pixel_shuffle's
+                _, channels, rows, columns = x.shape
+                x = x.reshape(-1, 2, 2, channels // 4, rows, columns).permute(0, 3, 4, 1, 5, 2)
+                return x.reshape(-1, channels // 4, rows * 2, columns * 2)
+            case "RESHAPE":
+                return x.permute(0, 2, 3, 1).flatten(1).unflatten(1, (-1, step["width"]))
+            case "CONCATENATION":
+                return torch.cat(inputs, dim=1)
+        raise NotImplementedError(step["op"])

@@ -1,0 +1,1 @@
+"""Running networks on a device, and the cache that holds them."""

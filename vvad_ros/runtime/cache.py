@@ -1,0 +1,37 @@
+"""Where `vvad setup` keeps third-party models and converted networks."""
+
+import os
+from pathlib import Path
+
+from vvad_ros.errors import VvadError, first_line
+
+DEMO_CLIP = "carphone_pristine.mp4"
+
+# Raise this when a network's definition changes, so that older conversions are not picked up.
+_CONVERSION = "v1"
+
+
+def folder() -> Path:
+    """`$VVAD_CACHE`, or `vvad_ros` in the user's cache folder."""
+    user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
+    return Path(os.environ.get("VVAD_CACHE") or user_cache / "vvad_ros").expanduser() / _CONVERSION
+
+
+def require(name: str) -> Path:
+    """The path of a file that `vvad setup` makes."""
+    path = folder() / name
+    if not path.is_file():
+        raise VvadError(
+            f"{path} is missing: run `vvad setup`, or set VVAD_CACHE to the folder that it filled"
+        )
+    return path
+
+
+def damaged(path: Path, cause: str) -> VvadError:
+    return VvadError(f"cannot load {path} ({cause}): delete it and run `vvad setup`")
+
+
+def unwritable(error: OSError) -> VvadError:
+    return VvadError(
+        f"cannot write to {folder()} ({first_line(error)}): set VVAD_CACHE to a writable folder"
+    )

@@ -1,0 +1,68 @@
+"""Choosing a device, and the interface that both devices offer."""
+
+import ctypes
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from vvad_ros.errors import VvadError
+
+#: Arrays in and arrays out, each with the batch as its first axis.
+Network = Callable[..., Sequence[np.ndarray]]
+
+
+class Runtime(ABC):
+    """Loads each network once. Networks keep no state, so detectors on one thread can share it."""
+
+    def __init__(self, device: str) -> None:
+        self.device = device
+        self.face = functools.cache(self._load_face)
+        self.crnn = functools.cache(self._load_crnn)
+
+    @abstractmethod
+    def _load_face(self, name: str) -> Network:
+        """`short_range`, `full_range` or `mesh`."""
+
+    @abstractmethod
+    def _load_crnn(self, checkpoint: Path) -> Network:
+        """One step of the checkpoint's `StreamingCrnn`."""
+
+
+def resolve_device(device: str) -> str:
+    """`cpu` or `cuda`. Torch takes seconds to import, so the driver is asked first."""
+    if device == "cpu":
+        return device
+    if not _driver_has_gpu():
+        cause = "no NVIDIA GPU is visible (check `nvidia-smi` and CUDA_VISIBLE_DEVICES)"
+    else:
+        import torch
+
+        if torch.cuda.is_available():
+            return "cuda"
+        cause = f"torch {torch.__version__} cannot use this GPU (install a CUDA build made for it)"
+    if device == "cuda":
+        raise VvadError(f"device is cuda, but {cause}: set device to cpu or auto")
+    return "cpu"
+
+
+def open_runtime(device: str, threads: int = 1) -> Runtime:
+    if resolve_device(device) == "cuda":
+        from vvad_ros.runtime.torch_runtime import TorchRuntime
+
+        return TorchRuntime("cuda")
+    from vvad_ros.runtime.onnx_runtime import OnnxRuntime
+
+    return OnnxRuntime(threads)
+
+
+def _driver_has_gpu() -> bool:
+    try:
+        driver = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        return False
+    count = ctypes.c_int()
+    failed = driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count))
+    return not failed and count.value > 0

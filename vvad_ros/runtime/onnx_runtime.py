@@ -1,0 +1,53 @@
+"""The CPU path: cached ONNX files on ONNX Runtime, without torch."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from vvad_ros.errors import first_line
+from vvad_ros.runtime import cache
+from vvad_ros.runtime.networks import Network, Runtime
+
+
+class OnnxRuntime(Runtime):
+    def __init__(self, threads: int = 1) -> None:
+        super().__init__("cpu")
+        self._options = onnxruntime.SessionOptions()
+        self._options.intra_op_num_threads = threads
+        self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+
+    def _load_face(self, name: str) -> Network:
+        return self._open(cache.require(f"{name}.onnx"))
+
+    def _load_crnn(self, checkpoint: Path) -> Network:
+        return self._open(converted_crnn(checkpoint))
+
+    def _open(self, path: Path) -> Network:
+        try:
+            session = onnxruntime.InferenceSession(path, self._options, ["CPUExecutionProvider"])
+        except Exception as error:  # its exceptions share no other base
+            raise cache.damaged(path, first_line(error)) from error
+        names = [argument.name for argument in session.get_inputs()]
+
+        def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
+            outputs: list[np.ndarray] = session.run(None, dict(zip(names, arrays, strict=True)))
+            return outputs
+
+        return run
+
+
+def converted_crnn(checkpoint: Path) -> Path:
+    """The checkpoint's ONNX file. Only its first use pays for torch and the conversion."""
+    path = cache.folder() / f"crnn-{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:16]}.onnx"
+    if not path.is_file():
+        from vvad_ros.models.crnn import StreamingCrnn
+        from vvad_ros.runtime.export import export_onnx
+
+        try:
+            export_onnx(StreamingCrnn.load(checkpoint), path)
+        except OSError as error:
+            raise cache.unwritable(error) from error
+    return path

@@ -1,0 +1,102 @@
+"""The settings of the detector, of inputs and of training. This module loads no heavy library."""
+
+from dataclasses import dataclass
+
+from vvad_ros.errors import VvadError
+from vvad_ros.options import Options, option
+
+DEVICES = ("auto", "cpu", "cuda")
+
+
+@dataclass(frozen=True)
+class Settings(Options):
+    model: str = option("default", "The shipped model, or the path of a checkpoint.")
+    device: str = option(
+        "auto", "Where the networks run. auto takes CUDA if torch can use a GPU.", choices=DEVICES
+    )
+    threads: int = option(1, "ONNX Runtime's threads on the CPU.", limits=(1, 64))
+    on_threshold: float = option(
+        0.6,
+        "A face starts speaking at this probability. Higher: fewer false alarms, later starts.",
+        limits=(0, 1),
+        live=True,
+    )
+    off_threshold: float = option(
+        0.4,
+        "It stops below this one, which is at most on_threshold. Higher: earlier ends, more gaps.",
+        limits=(0, 1),
+        live=True,
+    )
+    min_silence: float = option(
+        0.04,
+        "How long the probability must stay low to end speech. Higher: fewer gaps, later ends.",
+        unit="s",
+        limits=(0, 5),
+        live=True,
+    )
+    min_face_width: int = option(
+        28,
+        "A narrower face is reported as can't tell.",
+        unit="px",
+        limits=(12, 2000),
+        live=True,
+    )
+    max_faces: int = option(
+        8, "How many faces to follow. The largest are kept.", limits=(1, 32), live=True
+    )
+    forget_after: float = option(
+        1.5,
+        "How long a face that is out of sight keeps its id, reported as can't tell.",
+        unit="s",
+        limits=(0, 30),
+        live=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.off_threshold > self.on_threshold:
+            raise VvadError(
+                f"off_threshold ({self.off_threshold:g}) is above on_threshold "
+                f"({self.on_threshold:g}): lower off_threshold too, or first"
+            )
+
+
+@dataclass(frozen=True)
+class InputSettings(Options):
+    topic: str = option("", "A bag's image topic. Needed only if it has several.")
+    fps: float = option(25.0, "An image folder's frame rate.", unit="Hz", limits=(1, 240))
+
+
+@dataclass(frozen=True)
+class TrainingSettings(Options):
+    steps: int = option(8000, "Optimiser steps.", limits=(1, 10_000_000))
+    batch: int = option(48, "Sequences in each step.", limits=(2, 4096))
+    seed: int = option(
+        0, "Seeds the weights, the sampling and the augmentation.", limits=(0, 2**31)
+    )
+    device: str = option("auto", "Where to train.", choices=DEVICES)
+    notice: str = option("", "Text to store in the checkpoint, such as its data's terms.")
+
+
+@dataclass(frozen=True)
+class NodeSettings(Options):
+    autostart: bool = option(
+        True, "Configure and activate at start. Set false to leave that to a lifecycle manager."
+    )
+    image_timeout: float = option(
+        0.5,
+        "After this long without a usable image, the node says can't tell.",
+        unit="s",
+        limits=(0.1, 60),
+        live=True,
+    )
+
+
+@dataclass(frozen=True)
+class ReplaySettings(Options):
+    source: str = option("", "A video, bag, image folder or camera (0, /dev/video0).")
+    loop: bool = option(False, "Start again at the end. Stamps keep rising.")
+    hold: float = option(
+        0.0, "How long to go on sending the last picture, still.", unit="s", limits=(0, 3600)
+    )
+    frame_id: str = option("camera", "The images' frame_id.")
