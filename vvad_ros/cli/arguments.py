@@ -1,0 +1,88 @@
+"""The command line's grammar. It imports nothing heavy, so that `--help` is quick."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from vvad_ros.options import Options
+from vvad_ros.settings import InputSettings, Settings, TrainingSettings
+
+T = TypeVar("T", bound=Options)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        print(f"vvad: error: {message}: see `{self.prog} --help`", file=sys.stderr)
+        sys.exit(2)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="vvad", description="Who is speaking, from the camera alone.")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="COMMAND")
+
+    def verb(name: str, purpose: str) -> argparse.ArgumentParser:
+        return verbs.add_parser(name, help=purpose, description=purpose)
+
+    setup = verb("setup", "Download and convert the face models, once.")
+    setup.add_argument(
+        "--from",
+        dest="offline",
+        type=Path,
+        metavar="FOLDER",
+        help="Use no network: take the wheels, or another machine's cache, from this folder.",
+    )
+
+    run = verb("run", "Say who spoke when in recordings or before a camera.")
+    run.add_argument(
+        "inputs",
+        nargs="+",
+        metavar="INPUT",
+        help="A video, a ROS 1 or ROS 2 bag, an image folder, or a camera (0, /dev/video0).",
+    )
+    outputs = run.add_argument_group("outputs")
+    for flags, purpose in (
+        (("-o", "--output"), "JSON Lines, one record a frame; - for standard output."),
+        (("--segments",), "Who spoke when, as .csv or .rttm."),
+        (("--video",), "The input with its faces marked, as .mp4, .mkv or .mov."),
+        (("--plot",), "A timeline, as .png, .svg or .pdf."),
+    ):
+        outputs.add_argument(*flags, type=Path, metavar="FILE", help=purpose)
+    outputs.add_argument("-q", "--quiet", action="store_true", help="No summary or progress bar.")
+    _add_options(run, "inputs", InputSettings)
+    _add_options(run, "detector", Settings)
+
+    train = verb("train", "Train the CRNN on labelled recordings.")
+    train.add_argument(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help="A folder with clips.csv and speech.csv, or a file from --save-crops.",
+    )
+    train.add_argument("-o", "--output", type=Path, metavar="FILE", help="The checkpoint to write.")
+    train.add_argument(
+        "--save-crops",
+        type=Path,
+        metavar="FILE",
+        help="Keep the labelled mouth crops, to train from again or on another machine.",
+    )
+    _add_options(train, "training", TrainingSettings)
+    return parser
+
+
+def settings_from(arguments: argparse.Namespace, kind: type[T]) -> T:
+    return kind(**{name: getattr(arguments, name) for name in kind.options()})
+
+
+def _add_options(parser: argparse.ArgumentParser, title: str, kind: type[Options]) -> None:
+    group = parser.add_argument_group(title)
+    for name, option in kind.options().items():
+        notes = [option.allowed, f"default: {option.default}" if option.default != "" else ""]
+        details = "; ".join(filter(None, notes))
+        group.add_argument(
+            f"--{name.replace('_', '-')}",
+            type=type(option.default),
+            default=option.default,
+            metavar=name.rpartition("_")[2].upper(),
+            help=option.description + (f" ({details})" if details else ""),
+        )

@@ -1,0 +1,1 @@
+"""Reading pictures from files, bags and cameras, and writing results."""

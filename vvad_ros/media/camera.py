@@ -1,0 +1,32 @@
+"""A webcam, through OpenCV."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import cv2
+
+from vvad_ros.media.source import Shot, Source
+from vvad_ros.pictures import as_picture
+
+
+class Camera(Source):
+    live = True
+
+    def __init__(self, name: str, device: str) -> None:
+        super().__init__(name)
+        self._device = device
+
+    def shots(self) -> Iterator[Shot]:
+        capture = cv2.VideoCapture(self._device)
+        try:
+            if not capture.isOpened():
+                raise self.error(
+                    f"cannot open camera {self._device}: close other programs that use it, "
+                    "and check that you are in the `video` group"
+                )
+            while (image := capture.read()[1]) is not None:
+                yield time.monotonic(), partial(as_picture, image)
+            raise self.error("the camera stopped sending images: check its cable")
+        finally:
+            capture.release()

@@ -1,0 +1,39 @@
+"""A folder of still images, played in natural order."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.media.encodings import decode_file
+from vvad_ros.media.source import Shot, Source, natural_order
+
+_SUFFIXES = {"", ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
+
+
+def image_files(folder: Path) -> list[Path]:
+    return natural_order(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and path.is_file()
+    )
+
+
+class ImageFolder(Source):
+    def __init__(self, name: str, files: list[Path], fps: float) -> None:
+        super().__init__(name)
+        self._files, self._fps = files, fps
+        self.length = len(files)
+
+    def shots(self) -> Iterator[Shot]:
+        for number, path in enumerate(self._files):
+            yield number / self._fps, partial(_read, path)
+
+
+def _read(path: Path) -> np.ndarray:
+    try:
+        return decode_file(path.read_bytes())
+    except (VvadError, OSError) as error:
+        raise VvadError(f"{path.name}: {first_line(error)}") from error

@@ -1,0 +1,50 @@
+"""Telling what kind of input a name stands for. Each reader's library loads only if it is used."""
+
+from pathlib import Path
+
+from vvad_ros.errors import VvadError
+from vvad_ros.media.camera import Camera
+from vvad_ros.media.folder import ImageFolder, image_files
+from vvad_ros.media.source import Source, natural_order
+from vvad_ros.settings import InputSettings
+
+_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+
+
+def open_source(name: str, settings: InputSettings | None = None) -> Source:
+    """A video, a bag, an image folder, or a camera given as `0` or `/dev/video0`."""
+    settings = settings or InputSettings()
+    path = Path(name).expanduser()
+    if name.isdecimal() and not path.exists():
+        path = Path(f"/dev/video{int(name)}")
+        if not path.exists():
+            raise VvadError(
+                f"{name}: there is no camera {path}: plug one in, or try another number"
+            )
+    if not name or not path.exists():
+        raise VvadError(f"{name}: no such file, folder or camera: check the path")
+    if path.is_char_device():
+        return Camera(name, str(path))
+    if bag := _bag_paths(path):
+        from vvad_ros.media.bag import Bag
+
+        return Bag(name, bag, settings.topic)
+    if path.is_dir():
+        if not (files := image_files(path)):
+            raise VvadError(
+                f"{name}: the folder holds no images and no bag: name its files instead"
+            )
+        return ImageFolder(name, files, settings.fps)
+    from vvad_ros.media.video import VideoFile
+
+    return VideoFile(name)
+
+
+def _bag_paths(path: Path) -> list[Path]:
+    if not path.is_dir():
+        if path.name == "metadata.yaml":
+            return [path.parent]
+        return [path] if path.suffix in _BAG_SUFFIXES else []
+    if (path / "metadata.yaml").is_file():
+        return [path]
+    return natural_order([*path.glob("*.mcap"), *path.glob("*.db3")])

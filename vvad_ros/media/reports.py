@@ -1,0 +1,75 @@
+"""Results as text: JSON Lines records, the summary, and CSV or RTTM segments."""
+
+import csv
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TextIO
+
+from vvad_ros.media.history import History
+from vvad_ros.media.source import Frame
+from vvad_ros.results import CANT_TELL, SPEAKING, Speaking
+
+_LISTED_SPANS = 8
+
+
+def record(source: str, frame: Frame, result: Speaking) -> str:
+    faces = [{**vars(face), "probability": round(face.probability, 4)} for face in result.faces]
+    return json.dumps(
+        {
+            "source": source,
+            "frame": frame.number,
+            "time": frame.time,
+            "speaking": result.speaking,
+            "probability": round(result.probability, 4),
+            "observable": result.observable,
+            "faces": faces,
+        }
+    )
+
+
+def summary(history: History) -> str:
+    faces = history.by_face()
+    lines = [
+        f"{history.name}: {_count(history.frames, 'frame')}, {history.duration:.1f} s, "
+        f"{_count(len(faces), 'face')}"
+    ]
+    for face, spans in faces.items():
+        speech = [span for span in spans if span.state == SPEAKING]
+        seen = sum(span.duration for span in spans)
+        hidden = sum(span.duration for span in spans if span.state == CANT_TELL)
+        line = f"  face {face}: spoke {sum(span.duration for span in speech):.1f} of {seen:.1f} s"
+        if hidden >= min(0.25, seen):
+            line += f" (can't tell for {hidden:.1f} s)"
+        if speech:
+            line += ", at " + ", ".join(
+                f"{s.start:.1f}-{s.end:.1f}" for s in speech[:_LISTED_SPANS]
+            )
+        if len(speech) > _LISTED_SPANS:
+            line += f" and {len(speech) - _LISTED_SPANS} more"
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def write_csv(file: TextIO, histories: Sequence[History]) -> None:
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(["source", "face", "start", "end"])
+    for history in histories:
+        # The same path, in a form that a spreadsheet does not take for a formula.
+        name = re.sub(r"^(?=[-=+@\s])", "./", history.name)
+        writer.writerows([name, s.face, f"{s.start:.3f}", f"{s.end:.3f}"] for s in history.speech())
+
+
+def write_rttm(file: TextIO, histories: Sequence[History]) -> None:
+    """A recording is named by its stem, or by its path where stems would clash."""
+    stems = [Path(history.name).stem for history in histories]
+    for history, stem in zip(histories, stems, strict=True):
+        name = re.sub(r"\s", "_", stem if stem and stems.count(stem) == 1 else history.name)
+        for span in history.speech():
+            times = f"{span.start:.3f} {span.duration:.3f}"
+            print(f"SPEAKER {name} 1 {times} <NA> <NA> face{span.face} <NA> <NA>", file=file)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

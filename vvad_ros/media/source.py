@@ -1,0 +1,67 @@
+"""What every input is: an iterable of frames."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vvad_ros.errors import VvadError
+from vvad_ros.media.encodings import UnsupportedEncoding
+
+#: An image's time in seconds on any clock, and a function that decodes it.
+Shot = tuple[float, Callable[[], np.ndarray]]
+
+
+class Frame(NamedTuple):
+    number: int  # from 0; a skipped image keeps its number
+    time: float  # seconds from the first frame
+    image: np.ndarray  # 8-bit BGR or grey
+
+
+class Source:
+    """Each iteration starts from the beginning. A broken image is skipped and counted."""
+
+    live = False  # a camera, which sets its own pace
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.length: int | None = None  # in frames; known, if at all, once iteration has begun
+        self.skipped = 0
+        self.first_fault = ""
+
+    def shots(self) -> Iterable[Shot]:
+        raise NotImplementedError
+
+    def __iter__(self) -> Iterator[Frame]:
+        self.skipped, self.first_fault, start = 0, "", None
+        for number, (time, decode) in enumerate(self.shots()):
+            try:
+                image = decode()
+            except VvadError as error:
+                if start is None and isinstance(error, UnsupportedEncoding):
+                    raise self.error(str(error)) from error
+                self.skip(str(error))
+                continue
+            start = time if start is None else start
+            yield Frame(number, round(time - start, 6), image)
+        if start is None:
+            raise self.error(self.first_fault or "it holds no images: check the recording")
+
+    def skip(self, cause: str) -> None:
+        self.skipped += 1
+        self.first_fault = self.first_fault or cause
+
+    def error(self, message: str) -> VvadError:
+        return VvadError(f"{self.name}: {message}")
+
+
+def natural_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted so that `2.png` comes before `10.png`."""
+
+    def key(path: Path) -> list[str | int]:
+        parts = re.split(r"([0-9]+)", path.name.lower())
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    return sorted(paths, key=key)

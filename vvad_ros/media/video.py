@@ -1,0 +1,76 @@
+"""Video files, through PyAV."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from vvad_ros.errors import first_line
+from vvad_ros.media.source import Shot, Source
+from vvad_ros.pictures import check_size
+
+_MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header says
+
+
+class VideoFile(Source):
+    def shots(self) -> Iterator[Shot]:
+        try:
+            # A playlist may name other files, but never a network address.
+            container = av.open(
+                str(Path(self.name).expanduser().resolve()),
+                metadata_errors="ignore",
+                options={"protocol_whitelist": "file"},
+            )
+        except av.FFmpegError as error:
+            raise self.error(
+                f"cannot read it as a video ({first_line(error)}): "
+                "check that it is a video and that it was written to the end"
+            ) from error
+        with container:
+            stream = container.streams.best("video")
+            # FFmpeg offers a song's cover, and any text file, as a video.
+            cover = stream and stream.disposition & av.stream.Disposition.attached_pic
+            if not isinstance(stream, av.VideoStream) or cover or container.format.name == "tty":
+                raise self.error("it has no video stream: give a video, a bag or an image folder")
+            self.length = stream.frames or None
+            yield from self._decode(container, stream)
+
+    def _decode(
+        self, container: av.container.InputContainer, stream: av.VideoStream
+    ) -> Iterator[Shot]:
+        interval = 1 / float(stream.guessed_rate or 25)
+        reformatter = VideoReformatter()  # shared, because making one costs more than using it
+        time, start = -interval, None
+        try:
+            for packet in container.demux(stream):
+                try:
+                    frames = stream.decode(packet)
+                except av.InvalidDataError as error:
+                    self.skip(f"a frame is corrupt ({first_line(error)})")
+                    continue
+                for frame in frames:
+                    known = frame.time is not None and (start is None or frame.time > time)
+                    time = frame.time if known else time + interval
+                    start = time if start is None else start
+                    yield time, partial(_upright, frame, reformatter)
+        except av.FFmpegError as error:
+            raise self.error(f"it breaks off ({first_line(error)}): copy it again") from error
+        if start is not None and stream.duration and stream.time_base:
+            played, promised = time - start + interval, float(stream.duration * stream.time_base)
+            if played < promised - _MAX_SHORTFALL and self._frames_missing(played / interval):
+                raise self.error(
+                    f"it breaks off at {played:.1f} of {promised:.1f} s: copy it again"
+                )
+
+    def _frames_missing(self, count: float) -> bool:
+        return self.length is not None and count < self.length
+
+
+def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+    check_size(frame.width, frame.height)
+    image = reformatter.reformat(frame, format="bgr24").to_ndarray()
+    quarters = round(frame.rotation / 90) % 4
+    return np.ascontiguousarray(np.rot90(image, quarters)) if quarters else image

@@ -1,0 +1,48 @@
+"""Writing pictures as H.264, each at its own time."""
+
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+from vvad_ros.timeline import MAX_GAP
+
+_TICK = Fraction(1, 90_000)
+
+
+class VideoWriter:
+    """The video keeps the first picture's size. Time that jumps is closed up, so that it plays."""
+
+    def __init__(self, path: Path) -> None:
+        self._container = av.open(str(path.resolve()), "w")
+        self._stream = self._container.add_stream(
+            "libx264", 30, {"preset": "veryfast", "crf": "20"}
+        )
+        self._stream.pix_fmt = "yuv420p"
+        self._stream.codec_context.time_base = _TICK
+        self._size: tuple[int, int] | None = None
+        self._time = self._played = 0.0
+
+    def write(self, image: np.ndarray, time: float) -> None:
+        height, width = image.shape[:2]
+        if self._size is None:
+            self._size = width, height
+            self._stream.width, self._stream.height = width + width % 2, height + height % 2
+        else:
+            step = time - self._time
+            self._played += step if 0.001 <= step <= MAX_GAP else 1 / 30
+        self._time = time
+        if (width, height) != self._size:
+            image = cv2.resize(image, self._size)
+        width, height = self._size  # 4:2:0 needs even sides
+        image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
+        frame = av.VideoFrame.from_ndarray(np.asarray(image, np.uint8), format="bgr24")
+        frame.pts, frame.time_base = round(self._played / _TICK), _TICK
+        self._container.mux(self._stream.encode(frame))
+
+    def close(self) -> None:
+        if self._size:
+            self._container.mux(self._stream.encode())
+        self._container.close()

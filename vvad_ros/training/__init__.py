@@ -1,0 +1,1 @@
+"""Training the CRNN. Inference imports nothing from here."""

@@ -1,0 +1,67 @@
+"""Reading a CSV file as people and spreadsheets save it."""
+
+import csv
+import io
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from vvad_ros.errors import VvadError, first_line
+
+
+class Row(NamedTuple):
+    place: str  # file and line, for messages
+    cells: dict[str, str]
+
+    def seconds(self, column: str) -> float:
+        text = self.cells[column]
+        try:
+            value = float(text.replace(",", "."))
+        except ValueError:
+            value = math.nan
+        if not 0 <= value < math.inf:
+            raise self.error(f"{column} is {text!r}: write seconds, such as 1.25")
+        return value
+
+    def error(self, message: str) -> VvadError:
+        return VvadError(f"{self.place}: {message}")
+
+
+def read_table(path: Path, required: Sequence[str]) -> list[Row]:
+    """The rows under the first line that names the `required` columns, in any case or order."""
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise VvadError(
+            f"cannot read {path} ({first_line(error)}): see docs/training.md"
+        ) from error
+    except UnicodeDecodeError as error:
+        raise VvadError(f"{path} is not UTF-8: save it as CSV UTF-8") from error
+    for separator in ",;\t|":
+        reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+        try:
+            lines = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise VvadError(f"{path}, line {reader.line_num}: {error}: check its quotes") from error
+        for index, (_, cells) in enumerate(lines):
+            header = [cell.lower() for cell in cells]
+            if set(required) <= set(header):
+                return _rows(path, header, lines[index + 1 :])
+    raise VvadError(f"{path} has no header line with the columns {', '.join(required)}: add one")
+
+
+def _rows(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:
+    if twice := {name for name in header if name and header.count(name) > 1}:
+        raise VvadError(f"{path} has two columns named {min(twice)}: rename one")
+    rows = []
+    for number, cells in lines:
+        if not any(cells) or cells[0].startswith("#") or [c.lower() for c in cells] == header:
+            continue
+        row = Row(
+            f"{path}, line {number}", dict(zip(header, cells + [""] * len(header), strict=False))
+        )
+        if any(cells[len(header) :]):
+            raise row.error("it has more cells than the header: quote cells that hold a comma")
+        rows.append(row)
+    return rows
