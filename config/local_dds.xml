@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Fast DDS on shared memory alone: no socket is opened, so nothing leaves this machine. -->
+<dds xmlns="http://www.eprosima.com">
+  <profiles>
+    <transport_descriptors>
+      <transport_descriptor>
+        <transport_id>memory</transport_id>
+        <type>SHM</type>
+        <!-- 64 MB holds ten 1080p images; the stock 512 KB holds not one at 640x480. -->
+        <segment_size>67108864</segment_size>
+      </transport_descriptor>
+    </transport_descriptors>
+    <participant profile_name="this_machine" is_default_profile="true">
+      <rtps>
+        <useBuiltinTransports>false</useBuiltinTransports>
+        <userTransports>
+          <transport_id>memory</transport_id>
+        </userTransports>
+      </rtps>
+    </participant>
+  </profiles>
+</dds>

@@ -1,0 +1,73 @@
+"""Plays the demo clip into the real node, and prints `/speaking` as it changes."""
+
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import rclpy
+from ament_index_python.packages import get_package_prefix
+
+from vvad_ros.media.encodings import header_time
+from vvad_ros.msg import Speaking
+from vvad_ros.nodes.conversions import face_from
+from vvad_ros.runtime import cache
+
+PATIENCE = 90  # seconds
+
+
+class Display:
+    def __init__(self) -> None:
+        self.ended = self.saw_speech = False
+        self._start: float | None = None
+        self._shown = ""
+
+    def show(self, message: Speaking) -> None:
+        self._start = self._start or header_time(message.header)
+        faces = ", ".join(f"face {face.id}: {face_from(face).state}" for face in message.faces)
+        state = faces or "no images: can't tell"
+        if state != self._shown:
+            self._shown = state
+            print(
+                f"{header_time(message.header) - self._start:5.2f} s  /speaking {message.speaking!s:5}  "
+                f"probability {message.probability:.2f}  {state}",
+                flush=True,
+            )
+        self.saw_speech |= message.speaking
+        self.ended = not message.faces
+
+
+def start(executable: str, *parameters: str) -> subprocess.Popen[bytes]:
+    path = Path(get_package_prefix("vvad_ros"), "lib", "vvad_ros", executable)
+    options = [part for parameter in parameters for part in ("-p", parameter)]
+    return subprocess.Popen([path, "--ros-args", *options])
+
+
+def main() -> int:
+    print("A man talks in a car for 4 s, the picture is held still for 2 s, and the camera stops.")
+    rclpy.init()
+    node, display = rclpy.create_node("demo"), Display()
+    node.create_subscription(Speaking, "speaking", display.show, 10)
+    clip = cache.require(cache.DEMO_CLIP)
+    processes = [start("vvad_node"), start("replay_node", f'source:="{clip}"', "hold:=2")]
+    deadline = time.monotonic() + PATIENCE
+    try:
+        while not display.ended and time.monotonic() < deadline:
+            if any(process.poll() for process in processes):
+                break
+            rclpy.spin_once(node, timeout_sec=0.1)
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        for process in processes:
+            process.terminate()
+            process.wait()
+        rclpy.try_shutdown()
+    if display.ended and display.saw_speech:
+        return 0
+    print("The demo did not run to its end; the nodes' lines above say why.", file=sys.stderr)
+    return 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,92 @@
+"""A dataclass of settings as described, validated ROS parameters."""
+
+import dataclasses
+import difflib
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from vvad_ros.errors import VvadError
+from vvad_ros.options import Option, Options
+
+T = TypeVar("T", bound=Options)
+
+
+class Parameters(Generic[T]):
+    """`value` always holds valid settings: a change that would break them is refused whole.
+
+    `in_use` says whether settings that are not live have been acted on, and so are fixed.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        kind: type[T],
+        in_use: Callable[[], bool] = lambda: True,
+        on_change: Callable[[dict[str, Any]], None] = lambda changes: None,
+    ) -> None:
+        self._options, self._in_use, self._on_change = kind.options(), in_use, on_change
+        # Declared loosely at first, so that a wrong value meets our message and not a traceback.
+        loose = {
+            name: node.declare_parameter(name, o.default, ParameterDescriptor(dynamic_typing=True))
+            for name, o in self._options.items()
+        }
+        self.value = kind(**self._values(list(loose.values())))
+        for name, option in self._options.items():
+            node.set_descriptor(name, _describe(option))
+        node.add_on_set_parameters_callback(self._set)
+
+    def _values(self, parameters: list[Parameter]) -> dict[str, Any]:
+        values = {p.name: p.value for p in parameters if p.name in self._options}
+        for name, value in values.items():  # YAML reads `source:=0` as a number
+            if isinstance(self._options[name].default, str) and type(value) is int:
+                values[name] = str(value)
+        return values
+
+    def _set(self, parameters: list[Parameter]) -> SetParametersResult:
+        try:
+            values = self._values(parameters)
+            value = dataclasses.replace(self.value, **values)
+            changes = {
+                name: new for name, new in values.items() if new != getattr(self.value, name)
+            }
+            for name in changes:
+                if self._in_use() and not self._options[name].live:
+                    raise VvadError(f"{name} cannot change while the node runs: set it at start")
+        except VvadError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self.value = value
+        self._on_change(changes)
+        return SetParametersResult(successful=True)
+
+
+def warn_of_unknown(node: Node) -> None:
+    """ROS ignores a misspelt parameter without a word. One file may serve all of our nodes."""
+    ours = [name for kind in Options.__subclasses__() for name in kind.options()]
+    for name in node._parameter_overrides:  # rclpy has no public way to list them
+        if not (node.has_parameter(name) or name in ours or name.startswith("qos_overrides.")):
+            close = difflib.get_close_matches(name, ours, n=1)
+            cure = f"did you mean {close[0]}?" if close else "see `ros2 param list`"
+            node.get_logger().warning(f"there is no parameter {name}, so it is ignored: {cure}")
+
+
+def _describe(option: Option) -> ParameterDescriptor:
+    # Dynamic typing lets `2` stand for `2.0`; `Option.check` holds the type.
+    descriptor = ParameterDescriptor(
+        description=option.description, additional_constraints=option.allowed, dynamic_typing=True
+    )
+    if option.limits and isinstance(option.default, float):
+        low, high = map(float, option.limits)
+        descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    elif option.limits:
+        low, high = map(int, option.limits)
+        descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+    return descriptor

@@ -1,0 +1,86 @@
+"""What the nodes share: starting, stopping cleanly, timers, outputs and warnings."""
+
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+import rclpy
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.logging import get_logger
+from rclpy.node import Node
+from rclpy.qos_overriding_options import QoSOverridingOptions
+from rclpy.signals import SignalHandlerOptions
+
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.nodes.parameters import warn_of_unknown
+
+_MAX_WARNINGS = 100
+
+
+class Finished(Exception):
+    """Raised by a callback when the node's work is done."""
+
+
+def run(name: str, make_node: Callable[[str], Node]) -> None:
+    """Spin a node until a signal. Bad settings end the process with one line and status 1."""
+    cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it saves
+    # rclpy's own handlers close the context first, which would rule out a last message.
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    node = None
+    try:
+        _init()
+        node = make_node(name)
+        warn_of_unknown(node)
+        steady_timer(node, 0.25, lambda: None)  # wakes Python to run the signal handlers
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        while not signals:
+            executor.spin_once()
+    except Finished:
+        pass
+    except VvadError as error:
+        get_logger(name).error(str(error))
+        sys.exit(1)
+    finally:
+        if node:
+            node.destroy_node()
+        rclpy.try_shutdown()
+
+
+def _init() -> None:
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except (RuntimeError, rclpy_implementation.UnknownROSArgsError) as error:
+        cause = first_line(error).partition(", at ")[0]
+        raise VvadError(f"{cause}: check the ROS arguments and the parameter file") from error
+
+
+def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
+    """A timer that runs even when simulated time stands still."""
+    return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+
+def output(node: Node, kind: type, topic: str) -> Any:
+    """A reliable, volatile publisher of depth 10, with the standard QoS overrides."""
+    overrides = QoSOverridingOptions.with_default_policies()
+    return node.create_publisher(kind, topic, 10, qos_overriding_options=overrides)
+
+
+class OnceLog:
+    """Says each distinct fault once, and not thirty times a second."""
+
+    def __init__(self, node: Node) -> None:
+        self._logger = node.get_logger()
+        self._said: set[str] = set()
+
+    def skipped(self, error: VvadError) -> None:
+        kind = "".join(letter for letter in str(error) if not letter.isdigit())
+        if kind not in self._said and len(self._said) < _MAX_WARNINGS:
+            self._said.add(kind)
+            self._logger.error(f"skipping images: {error}")

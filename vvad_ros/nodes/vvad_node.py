@@ -1,0 +1,148 @@
+"""`vvad_node`: images in, `speaking` out."""
+
+import time
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.time import Time
+from std_msgs.msg import Bool, Header
+
+import vvad_ros.msg as msg
+from vvad_ros.detector import SpeakingDetector
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.media.encodings import decode, header_time
+from vvad_ros.nodes.conversions import speaking_message
+from vvad_ros.nodes.health import Health
+from vvad_ros.nodes.image_input import ImageInput
+from vvad_ros.nodes.parameters import Parameters
+from vvad_ros.nodes.running import OnceLog, output, run, steady_timer
+from vvad_ros.results import Speaking
+from vvad_ros.settings import NodeSettings, Settings
+
+_EXPLAIN_AFTER, _EXPLAIN_EVERY = 3.0, 30.0  # seconds without images
+
+
+class VvadNode(LifecycleNode):
+    """Configuring loads the models. Only an active node reads images or publishes."""
+
+    def __init__(self, name: str = "vvad_node", **options: Any) -> None:
+        super().__init__(name, **options)
+        self._detector: SpeakingDetector | None = None
+        self._next_id = 1
+        self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
+        self._node_settings = Parameters(self, NodeSettings)
+        self._input = ImageInput(self, self._on_image)
+        self._speaking = output(self, msg.Speaking, "speaking")
+        self._anyone = output(self, Bool, "speaking/any")
+        self._diagnostics = output(self, DiagnosticArray, "/diagnostics")
+        self._log, self._health = OnceLog(self), Health()
+        self._active_timers: list[Any] = []
+        self._standing: Header | None = None  # of the last answer, until it is withdrawn
+        self._answered_at = self._explain_at = 0.0
+        if self._node_settings.value.autostart:
+            self._load()  # here, where a fault ends the process with its cause
+            self.trigger_configure()
+            self.trigger_activate()
+
+    def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            self._load()
+        except Exception as error:  # rclpy would swallow it without a word
+            self.get_logger().error(first_line(error))
+            return TransitionCallbackReturn.FAILURE
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._log, self._health = OnceLog(self), Health()
+        self._explain_at = time.monotonic() + _EXPLAIN_AFTER
+        self._active_timers = [
+            steady_timer(self, 0.1, self._watch),
+            steady_timer(self, 1.0, self._report),
+        ]
+        self._input.poll()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._stop()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._stop()
+        self._detector = None
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_cleanup
+
+    def destroy_node(self) -> None:
+        self._stop()
+        super().destroy_node()
+
+    def _load(self) -> None:
+        if not self._detector:
+            self._detector = SpeakingDetector(self._settings.value, first_id=self._next_id)
+            model = self._settings.value.model
+            self.get_logger().info(f"model {model} is ready on {self._detector.device}")
+
+    def _adjust(self, changes: dict[str, Any]) -> None:
+        if self._detector:
+            self._detector.adjust(**changes)
+
+    def _stop(self) -> None:
+        self._withdraw()
+        self._input.close()
+        while self._active_timers:
+            self.destroy_timer(self._active_timers.pop())
+        if self._detector:
+            self._detector.reset()
+
+    def _on_image(self, image: Any) -> None:
+        if not self._detector:
+            return
+        arrival, stamp = time.monotonic(), header_time(image.header)
+        self._explain_at = arrival + _EXPLAIN_AFTER
+        self._health.arrived(stamp or arrival)
+        try:
+            result = self._detector.update(decode(image), stamp or arrival)
+        except VvadError as error:
+            self._health.broken(str(error))
+            self._log.skipped(error)
+            return
+        self._publish(image.header, result)
+        self._standing, self._answered_at = image.header, time.monotonic()
+        self._next_id = max([self._next_id, *(face.id + 1 for face in result.faces)])
+        latency = self.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else None
+        self._health.processed(result, self._answered_at - arrival, latency)
+
+    def _publish(self, header: Header, result: Speaking) -> None:
+        self._speaking.publish(speaking_message(header, result))
+        self._anyone.publish(Bool(data=result.speaking))
+
+    def _watch(self) -> None:
+        self._input.poll()
+        now = time.monotonic()
+        if now - self._answered_at > self._node_settings.value.image_timeout:
+            self._withdraw()
+        if now >= self._explain_at:
+            self._explain_at = now + _EXPLAIN_EVERY
+            self.get_logger().warning(self._input.explain_silence())
+
+    def _withdraw(self) -> None:
+        """Say can't tell, on the camera's clock, so that no old answer is left standing."""
+        if self._standing:
+            stamp = header_time(self._standing) + time.monotonic() - self._answered_at
+            header = Header(stamp=Time(seconds=max(stamp, 0)).to_msg())
+            header.frame_id, self._standing = self._standing.frame_id, None
+            self._publish(header, Speaking())
+
+    def _report(self) -> None:
+        assert self._detector
+        name = f"{self.get_fully_qualified_name()[1:]}: speaking"
+        stalled = self._standing is None
+        status = self._health.status(name, self._input.topic, self._detector.device, stalled)
+        header = Header(stamp=self.get_clock().now().to_msg())
+        self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
+
+
+def main() -> None:
+    run("vvad_node", VvadNode)
