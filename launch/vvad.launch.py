@@ -45,7 +45,7 @@ def nodes(context: LaunchContext) -> list[Node]:
         return Node(
             package="vvad_ros",
             executable=executable,
-            namespace=text("namespace"),
+            namespace=text("namespace") or None,
             parameters=[{"use_sim_time": flag("use_sim_time"), **parameters}, *files],
             remappings=[("image_raw", text("image_topic"))],
             output="screen",

@@ -23,13 +23,14 @@ class Display:
         self._shown = ""
 
     def show(self, message: Speaking) -> None:
-        self._start = self._start or header_time(message.header)
+        now = header_time(message.header)
+        self._start = self._start or now
         faces = ", ".join(f"face {face.id}: {face_from(face).state}" for face in message.faces)
         state = faces or "no images: can't tell"
         if state != self._shown:
             self._shown = state
             print(
-                f"{header_time(message.header) - self._start:5.2f} s  /speaking {message.speaking!s:5}  "
+                f"{now - self._start:5.2f} s  /speaking {message.speaking!s:5}  "
                 f"probability {message.probability:.2f}  {state}",
                 flush=True,
             )
@@ -44,7 +45,7 @@ def start(executable: str, *parameters: str) -> subprocess.Popen[bytes]:
 
 
 def main() -> int:
-    print("A man talks in a car for 4 s, the picture is held still for 2 s, and the camera stops.")
+    print("A man in a car listens, then talks. The picture is held still, then the camera stops.")
     rclpy.init()
     node, display = rclpy.create_node("demo"), Display()
     node.create_subscription(Speaking, "speaking", display.show, 10)

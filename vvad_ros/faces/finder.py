@@ -13,7 +13,7 @@ from vvad_ros.runtime.networks import Network
 _WHOLE_PERIOD = 0.4  # seconds between looks at the whole image, with each detector
 _TILE_PERIOD = 0.9  # and at each tile
 _TILE_SHARE = 0.56  # a tile's side, of the image's longer side
-_TILE_FROM = 560  # in a smaller image, the whole view already shows every face worth judging
+_TILE_FROM = 800  # in a smaller image, the whole view already shows every face worth judging
 _NEAR_MARGIN = 1.2  # the short-range detector misses a face that touches the edges
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Connection
@@ -28,7 +29,7 @@ class Bag(Source):
                 connections = self._choose(reader.connections)
                 self.length = sum(connection.msgcount for connection in connections)
                 for connection, received, data in reader.messages(connections):
-                    message = reader.deserialize(data, connection.msgtype)
+                    message: Any = reader.deserialize(data, connection.msgtype)
                     stamp = header_time(message.header) or received * 1e-9
                     yield stamp, partial(decode, message)
         except VvadError:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vvad_ros.errors import VvadError, first_line
+from vvad_ros.errors import VvadError
 from vvad_ros.pictures import MAX_SIDE, as_picture, check_size
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
@@ -112,11 +112,6 @@ def _decode_raw(message: Any) -> np.ndarray:
     sample = np.dtype(f"{'>' if message.is_bigendian else '<'}u{encoding.depth}")
     shape, strides = (rows, width, encoding.channels), (step, pixel, encoding.depth)
     image: np.ndarray = np.ndarray(shape, sample, message.data, strides=strides)
-    if encoding.to_bgr is not None:
-        try:
-            image = cv2.cvtColor(
-                image.astype(sample.newbyteorder("="), copy=False), encoding.to_bgr
-            )
-        except cv2.error as error:
-            raise VvadError(f"cannot convert a {name} image: {first_line(error)}") from error
-    return as_picture(image)
+    if encoding.depth > 1:  # OpenCV takes neither an odd step nor another byte order
+        image = np.ascontiguousarray(image, np.uint16)
+    return as_picture(image if encoding.to_bgr is None else cv2.cvtColor(image, encoding.to_bgr))

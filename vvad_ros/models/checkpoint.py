@@ -51,6 +51,8 @@ def describe_checkpoint(path: Path) -> dict[str, Any]:
         with safe_open(path, "np") as file:
             description: dict[str, Any] = json.loads((file.metadata() or {})[_KEY])
         version, preprocessing = description["format_version"], description["preprocessing"]
+        if version == FORMAT_VERSION and not description["architecture"]["state_size"] > 0:
+            raise ValueError("no state")
     except (SafetensorError, OSError) as error:
         message = f"cannot read {path} as safetensors ({first_line(error)}): {_CURE}"
         raise VvadError(message) from error

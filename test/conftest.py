@@ -1,0 +1,69 @@
+import os
+from pathlib import Path
+
+import cv2
+import pytest
+from hypothesis import settings
+
+from vvad_ros.detector import SpeakingDetector
+from vvad_ros.runtime import cache
+from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.runtime.provision import provision
+from vvad_ros.settings import Settings
+
+ROOT = Path(__file__).parent.parent
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+# However pytest was started, DDS stays on this machine, and away from a robot's own domain.
+for name in ("ROS_LOCALHOST_ONLY", "ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS"):
+    os.environ.pop(name, None)
+os.environ.update(
+    RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+    ROS_AUTOMATIC_DISCOVERY_RANGE="SYSTEM_DEFAULT",
+    FASTRTPS_DEFAULT_PROFILES_FILE=str(ROOT / "config/local_dds.xml"),
+    FASTDDS_DEFAULT_PROFILES_FILE=str(ROOT / "config/local_dds.xml"),
+    ROS_DOMAIN_ID=str(50 + os.getpid() % 50),
+)
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def clip_path():
+    provision()
+    return cache.require(cache.DEMO_CLIP)
+
+
+@pytest.fixture(scope="session")
+def clip(clip_path):
+    """The demo clip's 120 frames. The man listens for the first 50, and talks from the 62nd."""
+    capture, frames = cv2.VideoCapture(str(clip_path)), []
+    while (image := capture.read()[1]) is not None:
+        image.flags.writeable = False
+        frames.append(image)
+    assert len(frames) == 120
+    return frames
+
+
+@pytest.fixture(scope="session")
+def runtime(clip_path):
+    return open_runtime("cpu")
+
+
+@pytest.fixture
+def detector(runtime):
+    return SpeakingDetector(Settings(), runtime)
+
+
+@pytest.fixture
+def shared():
+    """The reference inputs, which are not ours to ship."""
+    folder = ROOT.parent / "shared"
+    if not folder.is_dir():
+        pytest.skip("the reference inputs are not beside this checkout")
+    return folder

@@ -1,0 +1,95 @@
+import pytest
+
+pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
+
+from rcl_interfaces.srv import DescribeParameters, GetParameters
+
+from support.graph import Camera
+from support.scenes import scene
+from vvad_ros.models.checkpoint import DEFAULT_MODEL
+from vvad_ros.settings import NodeSettings, Settings
+
+
+def test_live_parameters_take_effect_while_it_runs(graph, clip):
+    graph.start("vvad_node", image_timeout=60, threads=2, model=DEFAULT_MODEL)
+    camera = Camera(graph).connect()
+    pair = [scene((400, 160), (clip[0], 0, 0, 1), (clip[0], 200, 0, 1))] * 12
+    assert [(f.observable, f.speaking) for f in camera.play(pair)[-1].faces] == [(True, False)] * 2
+
+    assert graph.set(on_threshold=0, off_threshold=0.0).successful
+    assert camera.play(pair)[-1].speaking
+    assert graph.set(on_threshold=0.9, off_threshold=0.8, min_silence=0.6).successful
+    assert camera.play(pair)[-1].speaking
+    assert not camera.play(pair)[-1].speaking
+
+    assert graph.set(max_faces=1, min_face_width=200).successful
+    assert [face.observable for face in camera.play(pair)[-1].faces] == [False]
+    assert graph.set(forget_after=0.1).successful
+    assert not camera.play([scene((400, 160))] * 12)[-1].faces
+
+    count = len(camera.answers)
+    assert graph.set(image_timeout=0.1).successful
+    graph.until(lambda: len(camera.answers) > count)
+
+
+def test_a_wrong_change_is_refused_with_its_cause(graph, clip):
+    graph.start("vvad_node")
+    camera = Camera(graph).connect()
+    for change, cause in [
+        ({"on_threshold": 1.5}, "1.5"),
+        ({"on_threshold": float("nan")}, "nan"),
+        ({"on_threshold": "high"}, "must be a number"),
+        ({"max_faces": 2.5}, "must be a whole number"),
+        ({"on_threshold": 0.01}, "is above on_threshold"),
+        ({"device": "cpu"}, "cannot change while the node runs"),
+    ]:
+        result = graph.set(**change)
+        assert not result.successful
+        assert cause in result.reason
+    (value,) = graph.call(GetParameters, "vvad_node/get_parameters", names=["on_threshold"]).values
+    assert value.double_value == Settings().on_threshold
+    assert camera.play(clip[:3])[-1].observable
+
+
+def test_every_parameter_is_described(graph):
+    graph.start("vvad_node")
+    options = Settings.options() | NodeSettings.options()
+    reply = graph.call(DescribeParameters, "vvad_node/describe_parameters", names=list(options))
+    for option, descriptor in zip(options.values(), reply.descriptors, strict=True):
+        assert descriptor.description == option.description
+        ranges = [*descriptor.floating_point_range, *descriptor.integer_range]
+        assert [(r.from_value, r.to_value) for r in ranges] == [option.limits] * bool(option.limits)
+
+
+@pytest.mark.parametrize(
+    ("executable", "arguments", "cause"),
+    [
+        ("vvad_node", ["-p", "on_threshold:=7"], "on_threshold must be from 0 to 1, not 7"),
+        ("vvad_node", ["-p", "device:=tpu"], "device must be one of auto, cpu, cuda"),
+        ("vvad_node", ["-p", "device:=cuda"], "no NVIDIA GPU is visible"),
+        ("vvad_node", ["-p", "model:=nowhere"], "model file nowhere does not exist"),
+        ("replay_node", [], "source is not set"),
+        ("replay_node", ["-p", "source:=99"], "there is no camera /dev/video99"),
+    ],
+)
+def test_a_wrong_start_ends_with_one_line(graph, monkeypatch, executable, arguments, cause):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    node = graph.start(executable, *arguments)
+    assert node.wait() == 1
+    (line,) = [line for line in node.log.splitlines() if f"[{executable}]" in line]
+    assert cause in line
+
+
+def test_a_broken_parameter_file_is_named(graph, tmp_path):
+    (tmp_path / "broken.yaml").write_text("on_threshold: 0.5")
+    node = graph.start("vvad_node", "--params-file", tmp_path / "broken.yaml")
+    assert node.wait() == 1
+    assert "broken.yaml" in node.log.splitlines()[-1]
+
+
+def test_a_misspelt_parameter_is_pointed_out(graph, root):
+    node = graph.start("vvad_node", "--params-file", root / "config/vvad.yaml", on_treshold=0.9)
+    graph.until(lambda: "did you mean on_threshold?" in node.log)
+    (value,) = graph.call(GetParameters, "vvad_node/get_parameters", names=["max_faces"]).values
+    assert value.integer_value == 4
+    assert node.log.count("there is no parameter") == 1

@@ -1,0 +1,51 @@
+import shutil
+import zipfile
+
+import pytest
+
+from vvad_ros.detector import SpeakingDetector
+from vvad_ros.errors import VvadError
+from vvad_ros.runtime import cache
+from vvad_ros.runtime.provision import FACE_MODELS, provision
+from vvad_ros.settings import Settings
+
+
+@pytest.fixture
+def filled(clip_path, tmp_path, monkeypatch):
+    """The real cache's folder, while the test's own is empty and pip has no index."""
+    monkeypatch.setenv("VVAD_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    return clip_path.parent
+
+
+def test_offline_setup_from_a_wheel_gives_a_working_detector(filled, tmp_path, clip):
+    with pytest.raises(VvadError, match="is missing: run `vvad setup`"):
+        SpeakingDetector()
+    with zipfile.ZipFile(tmp_path / "mediapipe-0.10.21-cp311-cp311-any.whl", "w") as wheel:
+        for asset in FACE_MODELS.values():
+            wheel.write(filled / asset.name, asset.member)
+    provision(tmp_path)
+    assert len(SpeakingDetector().update(clip[0], 0).faces) == 1
+    work = []
+    provision(tmp_path, work.append)
+    assert work == []
+
+
+def test_a_changed_model_is_refused_and_not_kept(filled, tmp_path):
+    name = FACE_MODELS["short_range"].name
+    (tmp_path / name).write_bytes((filled / name).read_bytes() + b"!")
+    with pytest.raises(VvadError, match="wrong SHA-256"):
+        provision(tmp_path)
+    assert not list(cache.folder().iterdir())
+
+
+def test_no_network_names_the_offline_way(filled):
+    with pytest.raises(VvadError, match=r"could not download mediapipe.*--from"):
+        provision()
+
+
+def test_a_damaged_cache_is_named(filled):
+    shutil.copytree(filled, cache.folder())
+    (cache.folder() / "mesh.onnx").write_bytes(b"damaged")
+    with pytest.raises(VvadError, match=r"mesh\.onnx.*delete it and run `vvad setup`"):
+        SpeakingDetector(Settings(device="cpu"))

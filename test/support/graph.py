@@ -1,0 +1,148 @@
+"""A real ROS graph: the installed nodes in their own processes, and a probe in this one."""
+
+import array
+import subprocess
+import time
+import uuid
+from pathlib import Path
+
+import cv2
+import rclpy
+from ament_index_python.packages import get_package_prefix
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import SetParametersAtomically
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.time import Time
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from vvad_ros.msg import Speaking
+from vvad_ros.nodes.conversions import image_message
+
+PATIENCE = 30  # seconds; only a failing test waits this long
+
+
+def header(number):
+    return Header(stamp=Time(seconds=1000 + number / 30).to_msg(), frame_id="eye")
+
+
+def raw(image, number):
+    return image_message(header(number), image)
+
+
+def jpeg(image, number):
+    data = array.array("B", cv2.imencode(".jpg", image)[1].tobytes())
+    return CompressedImage(header=header(number), format="not what it says", data=data)
+
+
+class Process:
+    def __init__(self, command, log):
+        self._log = log
+        with log.open("w") as file:
+            self.popen = subprocess.Popen(command, stdout=file, stderr=subprocess.STDOUT)
+
+    @property
+    def log(self):
+        return self._log.read_text()
+
+    def wait(self):
+        return self.popen.wait(PATIENCE)
+
+
+class Graph:
+    """Everything lives in a namespace of its own."""
+
+    def __init__(self, folder):
+        self.namespace = f"/test_{uuid.uuid4().hex[:8]}"
+        self.node = rclpy.create_node("probe", namespace=self.namespace)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self._folder, self._processes, self._clients = folder, [], {}
+
+    def close(self):
+        for process in self._processes:
+            process.popen.terminate()
+        for process in self._processes:
+            process.wait()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        assert not [process.log for process in self._processes if "Traceback" in process.log]
+
+    def spawn(self, *command):
+        self._processes.append(Process(command, self._folder / f"{len(self._processes)}.log"))
+        return self._processes[-1]
+
+    def start(self, executable, *arguments, **parameters):
+        path = Path(get_package_prefix("vvad_ros"), "lib", "vvad_ros", executable)
+        options = [part for item in parameters.items() for part in ("-p", "{}:={}".format(*item))]
+        return self.spawn(path, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *options)
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (value := condition()):
+            assert time.monotonic() < deadline, [process.log for process in self._processes]
+            self._executor.spin_once(timeout_sec=0.02)
+        return value
+
+    def pause(self, seconds):
+        end = time.monotonic() + seconds
+        self.until(lambda: time.monotonic() > end)
+
+    def listen(self, kind, topic):
+        heard = []
+        self.node.create_subscription(kind, topic, heard.append, 500)
+        return heard
+
+    def call(self, kind, service, **fields):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+            self.until(self._clients[service].service_is_ready)
+            self.pause(0.2)  # for the server to discover the client in turn
+        future = self._clients[service].call_async(kind.Request(**fields))
+        self.until(future.done)
+        return future.result()
+
+    def set(self, **values):
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        service = "vvad_node/set_parameters_atomically"
+        return self.call(SetParametersAtomically, service, parameters=parameters).result
+
+    def transition(self, label):
+        change = Transition(label=label)
+        return self.call(ChangeState, "vvad_node/change_state", transition=change).success
+
+    def state(self):
+        return self.call(GetState, "vvad_node/get_state").current_state.label
+
+
+class Camera:
+    """Sends an image only when the last is answered, so a slow machine drops none."""
+
+    def __init__(self, graph, kind=Image, topic="image_raw", reliable=True):
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=10, reliability=policy)
+        self.publisher = graph.node.create_publisher(kind, topic, qos)
+        self.answers = graph.listen(Speaking, "speaking")
+        self._graph, self._encode = graph, raw if kind is Image else jpeg
+        self.number = 0
+
+    def connect(self, subscribers=1):
+        self._graph.until(lambda: self.publisher.get_subscription_count() >= subscribers)
+        self._graph.pause(0.3)  # discovery in the other direction
+        return self
+
+    def send(self, message):
+        count = len(self.answers)
+        self.publisher.publish(message)
+
+        def answer():
+            return next((a for a in self.answers[count:] if a.header == message.header), None)
+
+        return self._graph.until(answer)
+
+    def play(self, images):
+        first, self.number = self.number, self.number + len(images)
+        return [self.send(self._encode(image, n)) for n, image in enumerate(images, first)]
