@@ -3,6 +3,7 @@
 import av
 import cv2
 import numpy as np
+import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
@@ -12,6 +13,8 @@ def write_video(path, images, fps=30, rotation=0, options=None):
         stream = container.add_stream("libx264", fps, {"crf": "14", "preset": "ultrafast"})
         stream.height, stream.width = images[0].shape[:2]
         if rotation:
+            if not hasattr(stream, "set_display_rotation"):
+                pytest.skip("this PyAV reads rotated video but cannot write it")
             stream.set_display_rotation(rotation)
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))

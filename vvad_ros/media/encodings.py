@@ -79,7 +79,8 @@ def decode_file(data: bytes) -> np.ndarray:
             "check what wrote them"
         ) from error
     image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    if image is None:
+    # OpenCV 4.5 fills in the rest of a JPEG that lacks its end marker.
+    if image is None or (data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") < 0):
         raise VvadError("the compressed image is cut short or corrupt: check what wrote it")
     return as_picture(image)
 

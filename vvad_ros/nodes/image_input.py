@@ -89,10 +89,12 @@ class ImageInput:
             for name, types in self._node.get_topic_names_and_types()
             if _TYPES.keys() & types and self._node.count_publishers(name)
         ]
+        cure = "Start the camera, or name its topic with image_topic:="
+        if self._offer and self._offer.type == RAW and not self._offer.reliable and publishers:
+            cure = "Best effort can lose every large image: make the camera reliable or compressed"
         return (
             f"no images on {topic}. Its publishers: {', '.join(publishers) or 'none'}. "
-            f"Image topics that exist: {', '.join(existing) or 'none'}. "
-            "Start the camera, or name its topic with image_topic:="
+            f"Image topics that exist: {', '.join(existing) or 'none'}. {cure}"
         )
 
     def _best_offer(self) -> _Offer | None:

@@ -1,5 +1,6 @@
 """What the nodes share: starting, stopping cleanly, timers, outputs and warnings."""
 
+import ctypes
 import signal
 import sys
 from collections.abc import Callable
@@ -28,11 +29,12 @@ class Finished(Exception):
 def run(name: str, make_node: Callable[[str], Node]) -> None:
     """Spin a node until a signal. Bad settings end the process with one line and status 1."""
     cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it saves
+    _reuse_large_buffers()
     # rclpy's own handlers close the context first, which would rule out a last message.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, _: signals.append(number))
-    node = None
+    node = executor = None
     try:
         _init()
         node = make_node(name)
@@ -48,9 +50,19 @@ def run(name: str, make_node: Callable[[str], Node]) -> None:
         get_logger(name).error(str(error))
         sys.exit(1)
     finally:
+        if executor:
+            executor.shutdown()
         if node:
             node.destroy_node()
         rclpy.try_shutdown()
+
+
+def _reuse_large_buffers() -> None:
+    """By default glibc hands each image's memory back to the kernel, and faults it in again."""
+    m_trim_threshold, m_mmap_threshold = -1, -3
+    libc = ctypes.CDLL(None)
+    libc.mallopt(m_mmap_threshold, 32 << 20)
+    libc.mallopt(m_trim_threshold, 256 << 20)
 
 
 def _init() -> None:

@@ -28,6 +28,7 @@ class VvadNode(LifecycleNode):
 
     def __init__(self, name: str = "vvad_node", **options: Any) -> None:
         super().__init__(name, **options)
+        self._active_timers: list[Any] = []
         self._detector: SpeakingDetector | None = None
         self._next_id = 1
         self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
@@ -37,7 +38,6 @@ class VvadNode(LifecycleNode):
         self._anyone = output(self, Bool, "speaking/any")
         self._diagnostics = output(self, DiagnosticArray, "/diagnostics")
         self._log, self._health = OnceLog(self), Health()
-        self._active_timers: list[Any] = []
         self._standing: Header | None = None  # of the last answer, until it is withdrawn
         self._answered_at = self._explain_at = 0.0
         if self._node_settings.value.autostart:
@@ -89,12 +89,13 @@ class VvadNode(LifecycleNode):
             self._detector.adjust(**changes)
 
     def _stop(self) -> None:
+        if not (self._active_timers and self._detector):
+            return
         self._withdraw()
         self._input.close()
         while self._active_timers:
             self.destroy_timer(self._active_timers.pop())
-        if self._detector:
-            self._detector.reset()
+        self._detector.reset()
 
     def _on_image(self, image: Any) -> None:
         if not self._detector:

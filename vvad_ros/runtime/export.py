@@ -14,19 +14,19 @@ from vvad_ros.models.face_network import FaceNetwork
 def export_onnx(network: FaceNetwork | StreamingCrnn, path: Path) -> None:
     """Write `network`, with the first axis of every input left free for the batch."""
     example = network.example(batch=2)
-    batch = torch.export.Dim("batch", min=1, max=1024)
+    names = [f"input{index}" for index in range(len(example))]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists missing torchvision ops
-    with warnings.catch_warnings():
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        program = torch.onnx.export(
+        # Only arguments that both of torch's exporters take: each release uses its sound one.
+        torch.onnx.export(
             network.eval(),
             example,
-            dynamo=True,
-            dynamic_shapes=[{0: batch}] * len(example),
+            str(draft),
+            input_names=names,
+            dynamic_axes={name: {0: "batch"} for name in names},
             opset_version=18,
+            external_data=False,
             verbose=False,
         )
-    assert program is not None
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft:
-        program.save(draft)
