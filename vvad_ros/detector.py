@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +11,15 @@ from vvad_ros.faces.mouths import MAX_INTERVAL, Mouth, MouthTracker
 from vvad_ros.faces.patch import mouth_crop
 from vvad_ros.hysteresis import Hysteresis
 from vvad_ros.models.checkpoint import describe_checkpoint, model_path
+from vvad_ros.regions import parse_regions, region_at
 from vvad_ros.results import Face, Speaking
 from vvad_ros.runtime.networks import Runtime, open_runtime
 from vvad_ros.settings import Settings
+
+
+class _Reading(NamedTuple):
+    probability: float
+    opening: float
 
 
 @dataclass
@@ -70,13 +76,13 @@ class SpeakingDetector:
         mouths = self._mouths.update(image, time, self._settings)
         if mouths is not None:
             now = self._mouths.time
-            probabilities = self._step(mouths, now)
+            readings = self._step(mouths, now)
             self._result = Speaking(
-                tuple(self._face(m, probabilities.get(m.track.id), now) for m in mouths)
+                tuple(self._face(m, readings.get(m.track.id), now) for m in mouths)
             )
         return self._result
 
-    def _step(self, mouths: list[Mouth], now: float) -> dict[int, float]:
+    def _step(self, mouths: list[Mouth], now: float) -> dict[int, _Reading]:
         """One step of the CRNN, in one batch, for each mouth that has an earlier crop."""
         crops = {m.track.id: mouth_crop(m.track.patch) for m in mouths if m.visible}
         self._memories = {
@@ -89,18 +95,19 @@ class SpeakingDetector:
             self._memories[key] = _Memory(crops[key], now, np.zeros(self._state_size, np.float32))
         if not ready:
             return {}
-        probabilities, states = self._crnn(
+        probabilities, openings, states = self._crnn(
             np.array([(memory.crop, crops[key]) for key, memory in ready.items()]),
             np.array([now - memory.time for memory in ready.values()], np.float32),
             np.array([memory.state for memory in ready.values()]),
         )
         for (key, memory), state in zip(ready.items(), states, strict=True):
             memory.crop, memory.time, memory.state = crops[key], now, state
-        return dict(zip(ready, probabilities.tolist(), strict=True))
+        return dict(zip(ready, map(_Reading, probabilities.tolist(), openings.tolist()), strict=True))
 
-    def _face(self, mouth: Mouth, probability: float | None, now: float) -> Face:
-        key = mouth.track.id
-        if probability is None:
-            return Face(key, False, 0.0, False, mouth.box)
+    def _face(self, mouth: Mouth, reading: _Reading | None, now: float) -> Face:
+        key, region = mouth.track.id, region_at(parse_regions(self._settings.regions), mouth.centre)
+        if reading is None:
+            return Face(key, False, 0.0, False, mouth.box, region=region)
+        probability, opening = reading
         speaking = self._memories[key].hysteresis.update(probability, now, self._settings)
-        return Face(key, speaking, probability, True, mouth.box)
+        return Face(key, speaking, probability, True, mouth.box, opening, region)

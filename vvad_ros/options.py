@@ -20,7 +20,7 @@ class Option:
     def allowed(self) -> str:
         """The range or the choices, in words; empty if any value of the type will do."""
         if self.limits:
-            return f"{self.limits[0]:g} to {self.limits[1]:g} {self.unit}".rstrip()
+            return f"{self.limits[0]:.12g} to {self.limits[1]:.12g} {self.unit}".rstrip()
         return ", ".join(self.choices)
 
     def check(self, name: str, value: Any) -> None:

@@ -17,13 +17,15 @@ class Box(NamedTuple):
 
 @dataclass(frozen=True)
 class Face:
-    """`observable` false means "can't tell": `speaking` is then false and `probability` 0."""
+    """`observable` false means "can't tell": `speaking` is then false, and the numbers are 0."""
 
     id: int
     speaking: bool
     probability: float
     observable: bool
     box: Box
+    mouth_opening: float = 0.0  # the gap between the lips, in face widths
+    region: str = ""
 
     @property
     def state(self) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from vvad_ros.errors import VvadError
 from vvad_ros.options import Options, option
+from vvad_ros.regions import parse_regions
 
 DEVICES = ("auto", "cpu", "cuda")
 
@@ -51,9 +52,16 @@ class Settings(Options):
         limits=(0, 30),
         live=True,
     )
+    regions: str = option(
+        "",
+        "Named parts of the image, as `name=left,top,right,bottom; ...` in shares of its size. "
+        "Each face is reported with the first that holds its centre.",
+        live=True,
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        parse_regions(self.regions)
         if self.off_threshold > self.on_threshold:
             raise VvadError(
                 f"off_threshold ({self.off_threshold:g}) is above on_threshold "

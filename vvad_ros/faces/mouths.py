@@ -19,6 +19,7 @@ MAX_INTERVAL = 0.26  # and across a longer gap their motion cannot be read
 class Mouth(NamedTuple):
     track: Track
     box: Box
+    centre: tuple[float, float]  # of the box, as shares of the image's width and height
     visible: bool  # `track.patch` shows it, large enough and inside the image
 
 
@@ -47,5 +48,6 @@ class MouthTracker:
             inside = 0 <= centre.real < size[0] and 0 <= centre.imag < size[1]
             visible = track.fit is not None and inside and abs(axis) >= settings.min_face_width
             if box.width and box.height:
-                mouths.append(Mouth(track, box, visible))
+                middle = ((box.x + box.width / 2) / size[0], (box.y + box.height / 2) / size[1])
+                mouths.append(Mouth(track, box, middle, visible))
         return mouths

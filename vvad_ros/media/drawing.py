@@ -21,7 +21,7 @@ def annotate(image: np.ndarray, faces: Iterable[Face]) -> np.ndarray:
     for face in faces:
         x, y, width, height = face.box
         colour = COLOURS[face.state][::-1]
-        cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, stroke * (1 + face.speaking))
+        cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, stroke * (2 + face.speaking))
         label = f"{face.id} {face.state}"
         (across, ascent), descent = cv2.getTextSize(label, _FONT, scale, stroke)
         across, tall = across + 4, ascent + descent + 3

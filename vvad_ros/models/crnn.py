@@ -12,6 +12,10 @@ from vvad_ros.errors import VvadError, first_line
 from vvad_ros.faces.patch import CROP_SIDE
 from vvad_ros.models.checkpoint import describe_checkpoint, write_checkpoint
 
+#: Typical values of the mesh's lip measurements, in face widths. The first is the inner gap.
+LIP_MEANS = (0.034, 0.16, 0.372, 0.52)
+LIP_SPREAD = 0.036
+
 _NOISE_FLOOR = 3.0  # grey levels; keeps the normalisation from blowing up a flat or dark crop
 _CHANGE_GAIN = 4.0  # brings the difference between frames to the size of the picture
 _USUAL_INTERVAL = 0.04
@@ -42,6 +46,7 @@ class StreamingCrnn(nn.Module):
         )
         self.gru = nn.GRU(state_size + 1, state_size, batch_first=True)
         self.head = nn.Linear(state_size, 1)
+        self.lips = nn.Linear(state_size, 2 * len(LIP_MEANS))  # their shape, then their motion
 
     @classmethod
     def load(cls, path: Path) -> "StreamingCrnn":
@@ -74,18 +79,19 @@ class StreamingCrnn(nn.Module):
             torch.zeros(batch, self.gru.hidden_size),
         )
 
-    def forward(self, pairs: Tensor, intervals: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, pairs: Tensor, intervals: Tensor, state: Tensor) -> tuple[Tensor, ...]:
         """Each face's previous and current crop, the seconds between them, and its state.
 
-        Returns each face's probability of speaking, and its next state.
+        Returns each face's probability of speaking, the gap between its lips, and its next state.
         """
-        logits, _, state = self.sequences(pairs, intervals[:, None], state[None])
-        return logits[:, 0].sigmoid(), state[0]
+        logits, lips, state = self.sequences(pairs, intervals[:, None], state[None])
+        opening = (lips[:, 0, 0] * LIP_SPREAD + LIP_MEANS[0]).clamp(min=0)
+        return logits[:, 0].sigmoid(), opening, state[0]
 
     def sequences(
         self, crops: Tensor, intervals: Tensor, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, the trunk's features and the last state, for every crop after the first."""
+        """Logits, standardised lips and the last state, for every crop after the first."""
         crops = crops.float()
         crops = crops - crops.mean(dim=(2, 3), keepdim=True)
         crops = crops / ((crops * crops).mean(dim=(2, 3), keepdim=True) + _NOISE_FLOOR**2).sqrt()
@@ -95,4 +101,4 @@ class StreamingCrnn(nn.Module):
         pace = (intervals / _USUAL_INTERVAL).log()
         with torch.autocast(crops.device.type, enabled=False):
             outputs, last = self.gru(torch.cat([features, pace[..., None]], dim=2), state)
-            return self.head(outputs)[..., 0], features, last
+            return self.head(outputs)[..., 0], self.lips(features), last

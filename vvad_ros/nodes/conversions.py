@@ -28,13 +28,15 @@ def _face_message(face: Face) -> msg.Face:
         probability=face.probability,
         observable=face.observable,
         box=RegionOfInterest(x_offset=x, y_offset=y, width=width, height=height),
+        mouth_opening=face.mouth_opening,
+        region=face.region,
     )
 
 
 def face_from(message: msg.Face) -> Face:
     roi = message.box
     box = Box(roi.x_offset, roi.y_offset, roi.width, roi.height)
-    return Face(message.id, message.speaking, message.probability, message.observable, box)
+    return Face(message.id, message.speaking, message.probability, message.observable, box, message.mouth_opening, message.region)
 
 
 def image_message(header: Header, picture: np.ndarray) -> Image:

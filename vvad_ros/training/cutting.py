@@ -70,7 +70,7 @@ class CropCutter:
         tracks = defaultdict(list)
         self._mouths.reset()
         for frame in open_source(str(clip.path)):
-            for track, box, visible in self._mouths.update(frame.image, frame.time, settings) or []:
+            for track, box, _, visible in self._mouths.update(frame.image, frame.time, settings) or []:
                 if visible:
                     # Only training fits the mesh on every frame: its lips teach the trunk.
                     (fit,) = fit_meshes(self._mesh, frame.image, [track.search])

@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from vvad_ros.errors import VvadError
+from vvad_ros.models.crnn import LIP_MEANS, LIP_SPREAD
 from vvad_ros.training.chance import Chance
 from vvad_ros.training.crops import CropSet
 
@@ -41,7 +42,7 @@ class Sampler:
         lengths = np.bincount(data.run)
         firsts = np.cumsum(lengths) - lengths
         periods = (data.time[firsts + lengths - 1] - data.time[firsts]) / (lengths - 1)
-        lips = (data.lips - np.nanmean(data.lips, axis=0)) / np.nanstd(data.lips, axis=0)
+        lips = (data.lips - np.array(LIP_MEANS, np.float32)) / LIP_SPREAD
 
         def upload(array: np.ndarray) -> Tensor:
             return torch.from_numpy(array).to(device)

@@ -1,6 +1,7 @@
 """The training loop."""
 
 import math
+import sys
 from collections.abc import Callable
 
 import torch
@@ -44,7 +45,8 @@ def train(data: CropSet, settings: TrainingSettings) -> StreamingCrnn:
         return loss.detach()
 
     run_step = _captured(step) if on_gpu else step
-    progress = tqdm(range(settings.steps), "Training", unit="step", disable=None)
+    seldom = 0.1 if sys.stderr.isatty() else 60  # a log file gets a line a minute
+    progress = tqdm(range(settings.steps), "Training", unit="step", mininterval=seldom)
     for index in progress:
         done = (index + 0.5) / settings.steps
         rate.fill_(_PEAK_RATE * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2))
@@ -52,7 +54,7 @@ def train(data: CropSet, settings: TrainingSettings) -> StreamingCrnn:
         if index % 50 == 0 or index == settings.steps - 1:
             if not loss.isfinite():
                 raise VvadError(f"training diverged by step {index}: try another --seed")
-            progress.set_postfix(loss=f"{loss.item():.3f}")
+            progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
     return objective.crnn.cpu().eval()
 
 
@@ -63,7 +65,6 @@ class _Objective(nn.Module):
     def __init__(self, data: CropSet, chance: Chance) -> None:
         super().__init__()
         self.crnn = StreamingCrnn()
-        self._lips = nn.Linear(self.crnn.gru.hidden_size, 2 * data.lips.shape[1])
         self._sampler, self._chance = Sampler(data, chance.device), chance
         self._half = chance.device.type == "cuda" and torch.cuda.is_bf16_supported()
 
@@ -71,11 +72,11 @@ class _Objective(nn.Module):
         batch = self._sampler.draw(self._chance)
         crops = augment(batch.crops, self._chance)
         with torch.autocast(crops.device.type, torch.bfloat16, self._half, cache_enabled=False):
-            logits, features, _ = self.crnn.sequences(crops, batch.intervals[:, 1:])
+            logits, lips, _ = self.crnn.sequences(crops, batch.intervals[:, 1:])
         loss = F.binary_cross_entropy_with_logits(
             logits, batch.speaking[:, 1:], batch.weights[:, 1:]
         )
-        shape, motion = self._lips(features).chunk(2, dim=2)
+        shape, motion = lips.chunk(2, dim=2)
         loss = loss + _LIP_WEIGHT * _error_where_known(shape, batch.lips[:, 1:])
         return loss + _LIP_MOTION_WEIGHT * _error_where_known(motion, 2 * batch.lips.diff(dim=1))
 

@@ -1,0 +1,21 @@
+import re
+import subprocess
+import sys
+
+
+def test_the_settings_tables_are_current(root):
+    command = [sys.executable, root / "scripts/update_tables.py", "--check"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")
+
+
+def test_links_between_pages_lead_somewhere(root):
+    for page in [root / "README.md", *root.glob("docs/*.md")]:
+        for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)
+
+
+def test_the_python_example_runs(root, clip_path, capsys):
+    example = re.search(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S)[1]
+    exec(example.replace("talk.mp4", str(clip_path)), {})
+    assert {line.split()[1] for line in capsys.readouterr().out.splitlines()} == {"True", "False"}
