@@ -3,14 +3,19 @@ project(vvad_ros)
 
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Audio.msg
   msg/Face.msg
+  msg/FusedSpeaking.msg
   msg/Speaking.msg
-  DEPENDENCIES sensor_msgs std_msgs
+  msg/Turn.msg
+  msg/VoiceActivity.msg
+  DEPENDENCIES builtin_interfaces sensor_msgs std_msgs
 )
 
 # rosidl has already made a Python package of this name, so the sources go in beside its files.
@@ -28,7 +33,7 @@ function(install_executable name module function)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/executables/${name} DESTINATION lib/${PROJECT_NAME})
 endfunction()
 
-foreach(node vvad_node replay_node overlay_node)
+foreach(node vvad_node audio_vad_node fusion_node hri_bridge_node replay_node overlay_node)
   install_executable(${node} vvad_ros.nodes.${node} main)
 endforeach()
 install_executable(vvad vvad_ros.cli.main console)

@@ -1,4 +1,4 @@
-"""Starts vvad_node, and replay_node and overlay_node if asked."""
+"""Starts vvad_node, and whichever other nodes the arguments ask for."""
 
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+PRESETS = ("hri", "infotainment")
 ARGUMENTS = {
     "image_topic": ("image_raw", "The camera's Image or CompressedImage topic."),
     "params_file": ("", "A YAML file of parameters; config/vvad.yaml is an example."),
@@ -19,6 +20,12 @@ ARGUMENTS = {
     "source": ("", "A video, bag, image folder or webcam (0) to play on image_topic."),
     "source_topic": ("", "The topic to play, if the source is a bag with several."),
     "loop": ("false", "Play the source again and again."),
+    "preset": ("", "Settings for a kind of use: hri or infotainment."),
+    "audio": ("false", "Fuse with audio, and publish speaking/fused and speaking/turns."),
+    "audio_topic": ("audio", "The sound's topic. With a source, its sound is played there."),
+    "microphone": ("", "Record from this device in place of audio_topic: default, or its name."),
+    "vad_topic": ("", "Another audio VAD's topic, such as a Bool, in place of audio_vad_node."),
+    "hri_bridge": ("false", "Publish on the ROS4HRI topics too. Needs hri_msgs."),
 }
 
 
@@ -40,6 +47,18 @@ def nodes(context: LaunchContext) -> list[Node]:
     files = [Path(text("params_file")).expanduser()] if text("params_file") else []
     if files and not files[0].is_file():  # launch_ros would carry on without it
         raise FileNotFoundError(f"params_file {files[0]} does not exist: check the path")
+    if preset := text("preset"):
+        if preset not in PRESETS:
+            raise ValueError(f"there is no preset {preset}: choose {' or '.join(PRESETS)}")
+        files.insert(0, Path(__file__).parent.parent / "config" / f"{preset}.yaml")
+    remappings = [
+        ("image_raw", text("image_topic")),
+        ("audio", text("audio_topic")),
+        ("voice_activity", text("vad_topic") or "voice_activity"),
+    ]
+
+    def as_text(name: str) -> ParameterValue:
+        return ParameterValue(LaunchConfiguration(name), value_type=str)
 
     def node(executable: str, **parameters: object) -> Node:
         return Node(
@@ -47,7 +66,7 @@ def nodes(context: LaunchContext) -> list[Node]:
             executable=executable,
             namespace=text("namespace") or None,
             parameters=[{"use_sim_time": flag("use_sim_time"), **parameters}, *files],
-            remappings=[("image_raw", text("image_topic"))],
+            remappings=remappings,
             output="screen",
             on_exit=end_on_failure,
         )
@@ -55,10 +74,22 @@ def nodes(context: LaunchContext) -> list[Node]:
     started = [node("vvad_node")]
     if flag("overlay"):
         started.append(node("overlay_node"))
+    if flag("audio") or text("microphone") or text("vad_topic"):
+        started.append(node("fusion_node"))
+        if not text("vad_topic"):
+            started.append(node("audio_vad_node", microphone=as_text("microphone")))
+    if flag("hri_bridge"):
+        started.append(node("hri_bridge_node"))
     if text("source"):
-        source = ParameterValue(LaunchConfiguration("source"), value_type=str)
-        topic = ParameterValue(LaunchConfiguration("source_topic"), value_type=str)
-        started.append(node("replay_node", source=source, topic=topic, loop=flag("loop")))
+        started.append(
+            node(
+                "replay_node",
+                source=as_text("source"),
+                topic=as_text("source_topic"),
+                loop=flag("loop"),
+                audio=flag("audio") and not (text("microphone") or text("vad_topic")),
+            )
+        )
     return started
 
 

@@ -15,7 +15,14 @@ def table(match: re.Match[str]) -> str:
     for name, option in options.items():
         kind, default = type(option.default).__name__, str(option.default)
         default = f"`{default.lower() if kind == 'bool' else default}`" if default else ""
-        cells = [f"`{name}`", kind, default, option.allowed, "yes" * option.live, option.description]
+        cells = [
+            f"`{name}`",
+            kind,
+            default,
+            option.allowed,
+            "yes" * option.live,
+            option.description,
+        ]
         lines.append(f"| {' | '.join(cells)} |")
     if not any(option.live for option in options.values()):
         lines = [re.sub(r"^((?:\|[^|]*){4})\|[^|]*", r"\1", line) for line in lines]

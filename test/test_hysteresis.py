@@ -2,13 +2,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vvad_ros.hysteresis import Hysteresis
-from vvad_ros.settings import Settings
 
 
 def flags(probabilities, fps=10, min_silence=0.0):
     hysteresis = Hysteresis()
-    settings = Settings(on_threshold=0.7, off_threshold=0.3, min_silence=min_silence)
-    return [int(hysteresis.update(p, n / fps, settings)) for n, p in enumerate(probabilities)]
+    return [
+        int(hysteresis.update(p, n / fps, 0.7, 0.3, min_silence))
+        for n, p in enumerate(probabilities)
+    ]
 
 
 def test_between_the_thresholds_the_flag_stays():

@@ -77,9 +77,8 @@ class SpeakingDetector:
         if mouths is not None:
             now = self._mouths.time
             readings = self._step(mouths, now)
-            self._result = Speaking(
-                tuple(self._face(m, readings.get(m.track.id), now) for m in mouths)
-            )
+            faces = tuple(self._face(m, readings.get(m.track.id), now) for m in mouths)
+            self._result = Speaking(faces, (image.shape[1], image.shape[0]))
         return self._result
 
     def _step(self, mouths: list[Mouth], now: float) -> dict[int, _Reading]:
@@ -102,12 +101,17 @@ class SpeakingDetector:
         )
         for (key, memory), state in zip(ready.items(), states, strict=True):
             memory.crop, memory.time, memory.state = crops[key], now, state
-        return dict(zip(ready, map(_Reading, probabilities.tolist(), openings.tolist()), strict=True))
+        return dict(
+            zip(ready, map(_Reading, probabilities.tolist(), openings.tolist()), strict=True)
+        )
 
     def _face(self, mouth: Mouth, reading: _Reading | None, now: float) -> Face:
         key, region = mouth.track.id, region_at(parse_regions(self._settings.regions), mouth.centre)
         if reading is None:
             return Face(key, False, 0.0, False, mouth.box, region=region)
         probability, opening = reading
-        speaking = self._memories[key].hysteresis.update(probability, now, self._settings)
+        settings = self._settings
+        speaking = self._memories[key].hysteresis.update(
+            probability, now, settings.on_threshold, settings.off_threshold, settings.min_silence
+        )
         return Face(key, speaking, probability, True, mouth.box, opening, region)

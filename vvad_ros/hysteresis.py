@@ -1,19 +1,18 @@
 """From a probability that wavers to a flag that does not."""
 
-from vvad_ros.settings import Settings
-
 
 class Hysteresis:
     def __init__(self) -> None:
-        self._speaking = False
+        self._flag = False
         self._low_since: float | None = None
 
-    def update(self, probability: float, time: float, settings: Settings) -> bool:
-        if probability >= settings.off_threshold:
+    def update(self, probability: float, time: float, on: float, off: float, hold: float) -> bool:
+        """True from `on` upward, until the probability has been below `off` for `hold` seconds."""
+        if probability >= off:
             self._low_since = None
-            self._speaking |= probability >= settings.on_threshold
+            self._flag |= probability >= on
         else:
             if self._low_since is None:
                 self._low_since = time
-            self._speaking &= time - self._low_since < settings.min_silence
-        return self._speaking
+            self._flag &= time - self._low_since < hold
+        return self._flag

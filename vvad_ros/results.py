@@ -1,9 +1,11 @@
-"""What the detector says about one image. The ROS messages of the same names mirror these."""
+"""What the detector, the audio VAD and the fusion say. The ROS messages mirror these."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 SPEAKING, SILENT, CANT_TELL = "speaking", "silent", "can't tell"
+OFF_SCREEN = 0  # in place of a face's id
 
 
 class Box(NamedTuple):
@@ -36,6 +38,7 @@ class Face:
 @dataclass(frozen=True)
 class Speaking:
     faces: tuple[Face, ...] = ()
+    image_size: tuple[int, int] = (0, 0)  # width and height
 
     @property
     def speaking(self) -> bool:
@@ -51,3 +54,30 @@ class Speaking:
     def observable(self) -> bool:
         """Some mouth can be judged."""
         return any(face.observable for face in self.faces)
+
+
+class Voice(NamedTuple):
+    """What an audio VAD says of the sound up to `time`."""
+
+    time: float
+    active: bool
+    probability: float
+    level: float = math.nan  # dB of full scale from 300 to 3400 Hz; NaN if unknown
+
+
+class Turn(NamedTuple):
+    """A turn's start, with no `end` yet, or its end."""
+
+    speaker: int  # a face's id, or `OFF_SCREEN`
+    start: float
+    end: float | None
+
+
+@dataclass(frozen=True)
+class Fused(Speaking):
+    """`speaking` is still about the faces. A voice that is none of theirs is `off_screen`."""
+
+    off_screen: bool = False
+    uses_video: bool = False
+    uses_audio: bool = False
+    turns: tuple[Turn, ...] = ()  # those that started or ended just now

@@ -73,6 +73,7 @@ class Settings(Options):
 class InputSettings(Options):
     topic: str = option("", "A bag's image topic. Needed only if it has several.")
     fps: float = option(25.0, "An image folder's frame rate.", unit="Hz", limits=(1, 240))
+    audio_topic: str = option("", "A bag's audio topic. Needed only if it has several.")
 
 
 @dataclass(frozen=True)
@@ -107,4 +108,83 @@ class ReplaySettings(Options):
     hold: float = option(
         0.0, "How long to go on sending the last picture, still.", unit="s", limits=(0, 3600)
     )
+    audio: bool = option(False, "Publish the source's sound too; for a webcam, the microphone's.")
     frame_id: str = option("camera", "The images' frame_id.")
+
+
+@dataclass(frozen=True)
+class AudioSettings(Options):
+    voice_threshold: float = option(
+        0.5,
+        "A voice starts at this probability. Higher: less noise let in, more quiet speech lost.",
+        limits=(0, 1),
+        live=True,
+    )
+    channel: int = option(
+        -1, "The channel to listen to, from 0; -1 mixes them all.", limits=(-1, 63)
+    )
+
+
+@dataclass(frozen=True)
+class AudioNodeSettings(Options):
+    microphone: str = option(
+        "",
+        "Record from this device, not the audio topic: default, a number, or part of a name.",
+    )
+
+
+@dataclass(frozen=True)
+class FusionSettings(Options):
+    fusion_model: str = option("default", "The shipped fusion model, or the path of a checkpoint.")
+    audio_offset: float = option(
+        0.0,
+        "Added to the audio's stamps. Negative if they are late beside the camera's.",
+        unit="s",
+        limits=(-2, 2),
+        live=True,
+    )
+    min_turn: float = option(
+        0.15,
+        "Speech that makes a turn. Higher: fewer false turns, short answers missed.",
+        unit="s",
+        limits=(0, 5),
+        live=True,
+    )
+    turn_pause: float = option(
+        0.8,
+        "A pause that ends a turn. Higher: fewer sentences split, a slower reply.",
+        unit="s",
+        limits=(0.1, 10),
+        live=True,
+    )
+    turn_margin: float = option(
+        0.3,
+        "Added before and after each turn, so that no word is clipped.",
+        unit="s",
+        limits=(0, 2),
+        live=True,
+    )
+
+
+@dataclass(frozen=True)
+class FusionNodeSettings(Options):
+    max_wait: float = option(
+        0.1,
+        "How long an image's answer may wait for the audio to reach its stamp.",
+        unit="s",
+        limits=(0, 2),
+        live=True,
+    )
+
+
+@dataclass(frozen=True)
+class BridgeSettings(Options):
+    voice_id: str = option("anonymous_speaker", "The voice to match faces to if none is tracked.")
+
+
+@dataclass(frozen=True)
+class FusionTrainingSettings(Options):
+    model: str = option("default", "The CRNN whose answers the fusion learns to weigh.")
+    scenes: int = option(5000, "Scenes to mix, and optimiser steps.", limits=(10, 1_000_000))
+    seed: int = option(0, "Seeds the weights and the scenes.", limits=(0, 2**31))
+    notice: str = option("", "Text to store in the checkpoint, such as its data's terms.")

@@ -39,7 +39,8 @@ def test_every_output(vvad, clip_path):
     (face,) = lines[80].pop("faces")
     answer = {"speaking": True, "probability": pytest.approx(0.9, abs=0.1), "observable": True}
     assert lines[80] == {"source": str(clip_path), "frame": 80, "time": 2.669333, **answer}
-    assert face == {"id": 1, "box": pytest.approx([48, 35, 44, 54], abs=6), **answer}
+    assert 0 <= face.pop("mouth_opening") < 0.2
+    assert face == {"id": 1, "box": pytest.approx([48, 35, 44, 54], abs=6), "region": "", **answer}
 
     spans = list(csv.DictReader(Path("a.csv").read_text().splitlines()))
     for line in lines:

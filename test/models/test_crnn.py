@@ -40,7 +40,7 @@ def test_a_checkpoint_survives_a_round_trip(tmp_path):
     ("change", "cause"),
     [
         ({"format_version": 99}, "format 99.*upgrade"),
-        ({"preprocessing": {"side": 32}}, "other crops"),
+        ({"preprocessing": {"side": 32}}, "other inputs"),
         ({"architecture": {"width": 10**6, "state_size": 96}}, "do not fit"),
         ({"architecture": None}, "not a vvad_ros checkpoint"),
     ],

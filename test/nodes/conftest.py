@@ -1,4 +1,8 @@
+import functools
+
 import pytest
+
+from support import interfaces
 
 
 @pytest.fixture(scope="session")
@@ -17,3 +21,9 @@ def graph(ros, tmp_path):
     graph = Graph(tmp_path)
     yield graph
     graph.close()
+
+
+@pytest.fixture(scope="session")
+def sourced(tmp_path_factory):
+    """Builds a package of test/interfaces at most once, and gives the prefix that sources it."""
+    return functools.cache(lambda name: interfaces.build(name, tmp_path_factory.mktemp(name)))

@@ -10,13 +10,20 @@ pytest.importorskip(
 
 from rcl_interfaces.srv import GetParameters
 from sensor_msgs.msg import Image
+from std_msgs.msg import Bool
 
+from support.files import write_video
 from support.graph import Camera
-from vvad_ros.msg import Speaking
+from support.sounds import speech
+from vvad_ros.msg import FusedSpeaking, Speaking
 
 
 def launch(graph, *arguments):
-    return graph.spawn(shutil.which("ros2"), "launch", *arguments, f"namespace:={graph.namespace}")
+    process = graph.spawn(
+        shutil.which("ros2"), "launch", *arguments, f"namespace:={graph.namespace}"
+    )
+    process.ending = signal.SIGINT  # on SIGTERM, launch would leave its nodes running
+    return process
 
 
 def test_by_package_name_with_a_camera(graph, clip):
@@ -28,20 +35,33 @@ def test_by_package_name_with_a_camera(graph, clip):
 
 def test_by_path_with_every_argument(graph, root, clip_path):
     answers, pictures = graph.listen(Speaking, "speaking"), graph.listen(Image, "speaking/overlay")
-    process = launch(
+    launch(
         graph,
         root / "launch/vvad.launch.py",
         *(f"source:={clip_path}", "loop:=true", "overlay:=true", "use_sim_time:=true"),
         f"params_file:={root / 'config/vvad.yaml'}",
     )
-    try:
-        graph.until(lambda: pictures and any(answer.speaking for answer in answers))
-        names = ["max_faces", "use_sim_time"]
-        faces, simulated = graph.call(GetParameters, "vvad_node/get_parameters", names=names).values
-        assert (faces.integer_value, simulated.bool_value) == (4, True)
-    finally:
-        process.popen.send_signal(signal.SIGINT)
-        process.wait()
+    graph.until(lambda: pictures and any(answer.speaking for answer in answers))
+    names = ["max_faces", "use_sim_time"]
+    faces, simulated = graph.call(GetParameters, "vvad_node/get_parameters", names=names).values
+    assert (faces.integer_value, simulated.bool_value) == (4, True)
+
+
+def test_a_preset_with_audio(graph, clip, tmp_path):
+    video = write_video(tmp_path / "car.mp4", clip, sound=speech(1.85, 4))
+    fused = graph.listen(FusedSpeaking, "speaking/fused")
+    arguments = ["preset:=infotainment", "audio:=true", f"source:={video}", "loop:=true"]
+    launch(graph, "vvad_ros", "vvad.launch.py", *arguments)
+    answer = graph.until(lambda: next((m for m in fused if m.speaking and m.uses_audio), None))
+    assert answer.faces[0].region == "passenger"
+
+
+def test_another_vad_in_place_of_ours(graph):
+    fused = graph.listen(FusedSpeaking, "speaking/fused")
+    vad = graph.node.create_publisher(Bool, "is_speeching", 1)
+    launch(graph, "vvad_ros", "vvad.launch.py", "preset:=hri", "vad_topic:=is_speeching")
+    graph.until(lambda: vad.publish(Bool(data=True)) or (fused and fused[-1].off_screen))
+    assert "audio_vad_node" not in graph.node.get_node_names()
 
 
 @pytest.mark.parametrize("argument", ["source", "params_file"])

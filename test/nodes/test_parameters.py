@@ -87,6 +87,16 @@ def test_a_broken_parameter_file_is_named(graph, tmp_path):
     assert "broken.yaml" in node.log.splitlines()[-1]
 
 
+@pytest.mark.parametrize(("preset", "faces"), [("hri", 12), ("infotainment", 5)])
+def test_presets_hold_only_valid_parameters(graph, root, preset, faces):
+    file = root / f"config/{preset}.yaml"
+    nodes = [graph.start(name, "--params-file", file) for name in ("vvad_node", "fusion_node")]
+    (value,) = graph.call(GetParameters, "vvad_node/get_parameters", names=["max_faces"]).values
+    assert value.integer_value == faces
+    assert graph.set("fusion_node", min_turn=0.2).successful
+    assert not any("there is no parameter" in node.log for node in nodes)
+
+
 def test_a_misspelt_parameter_is_pointed_out(graph, root):
     node = graph.start("vvad_node", "--params-file", root / "config/vvad.yaml", on_treshold=0.9)
     graph.until(lambda: "did you mean on_threshold?" in node.log)

@@ -24,6 +24,7 @@ def test_offline_setup_from_a_wheel_gives_a_working_detector(filled, tmp_path, c
     with zipfile.ZipFile(tmp_path / "mediapipe-0.10.21-cp311-cp311-any.whl", "w") as wheel:
         for asset in FACE_MODELS.values():
             wheel.write(filled / asset.name, asset.member)
+    shutil.copy(filled / cache.SILERO, tmp_path)
     provision(tmp_path)
     assert len(SpeakingDetector().update(clip[0], 0).faces) == 1
     work = []

@@ -8,7 +8,8 @@ from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 
-def write_video(path, images, fps=30, rotation=0, options=None):
+def write_video(path, images, fps=30, rotation=0, options=None, sound=None):
+    """`sound` is mono at 16 kHz."""
     with av.open(str(path), "w", options=options or {}) as container:
         stream = container.add_stream("libx264", fps, {"crf": "14", "preset": "ultrafast"})
         stream.height, stream.width = images[0].shape[:2]
@@ -16,6 +17,12 @@ def write_video(path, images, fps=30, rotation=0, options=None):
             if not hasattr(stream, "set_display_rotation"):
                 pytest.skip("this PyAV reads rotated video but cannot write it")
             stream.set_display_rotation(rotation)
+        if sound is not None:
+            track = container.add_stream("aac", 16_000, layout="mono")
+            frame = av.AudioFrame.from_ndarray(sound[None], "fltp", "mono")
+            frame.sample_rate, frame.pts = 16_000, 0
+            packets = [*track.encode(frame), *track.encode()]
+            container.mux(packets)
         for image in images:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24")))
         container.mux(stream.encode())

@@ -1,6 +1,7 @@
 """A real ROS graph: the installed nodes in their own processes, and a probe in this one."""
 
 import array
+import signal
 import subprocess
 import time
 import uuid
@@ -39,6 +40,8 @@ def jpeg(image, number):
 
 
 class Process:
+    ending = signal.SIGTERM
+
     def __init__(self, command, log):
         self._log = log
         with log.open("w") as file:
@@ -64,7 +67,7 @@ class Graph:
 
     def close(self):
         for process in self._processes:
-            process.popen.terminate()
+            process.popen.send_signal(process.ending)
         for process in self._processes:
             process.wait()
         self._executor.shutdown()
@@ -75,10 +78,12 @@ class Graph:
         self._processes.append(Process(command, self._folder / f"{len(self._processes)}.log"))
         return self._processes[-1]
 
-    def start(self, executable, *arguments, **parameters):
+    def start(self, executable, *arguments, prefix=(), **parameters):
         path = Path(get_package_prefix("vvad_ros"), "lib", "vvad_ros", executable)
         options = [part for item in parameters.items() for part in ("-p", "{}:={}".format(*item))]
-        return self.spawn(path, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *options)
+        return self.spawn(
+            *prefix, path, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *options
+        )
 
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
@@ -105,9 +110,9 @@ class Graph:
         self.until(future.done)
         return future.result()
 
-    def set(self, **values):
+    def set(self, node="vvad_node", **values):
         parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
-        service = "vvad_node/set_parameters_atomically"
+        service = f"{node}/set_parameters_atomically"
         return self.call(SetParametersAtomically, service, parameters=parameters).result
 
     def transition(self, label):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from vvad_ros.models.crnn import LIP_MEANS
 from vvad_ros.settings import TrainingSettings
 from vvad_ros.training.chance import Chance
 from vvad_ros.training.crops import CropSet
@@ -11,9 +12,11 @@ from vvad_ros.training.trainer import train
 
 def run(crops, speaking, person):
     count = len(crops)
-    lips = np.tile(crops.std(axis=(1, 2), dtype=np.float32)[:, None], 4)
+    lips = np.tile(crops.std(axis=(1, 2), dtype=np.float32)[:, None] / 1000, 4) + LIP_MEANS
     time, people = np.arange(count, dtype=np.float32) / 30, np.full(count, person)
-    return CropSet(crops, time, np.full(count, speaking), lips, np.zeros(count), people)
+    return CropSet(
+        crops, time, np.full(count, speaking), lips.astype(np.float32), np.zeros(count), people
+    )
 
 
 @pytest.fixture

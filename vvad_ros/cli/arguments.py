@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from vvad_ros.options import Options
-from vvad_ros.settings import InputSettings, Settings, TrainingSettings
+from vvad_ros.settings import (
+    AudioSettings,
+    FusionSettings,
+    FusionTrainingSettings,
+    InputSettings,
+    Settings,
+    TrainingSettings,
+)
 
 T = TypeVar("T", bound=Options)
 
@@ -24,7 +31,7 @@ def build_parser() -> argparse.ArgumentParser:
     def verb(name: str, purpose: str) -> argparse.ArgumentParser:
         return verbs.add_parser(name, help=purpose, description=purpose)
 
-    setup = verb("setup", "Download and convert the face models, once.")
+    setup = verb("setup", "Download and convert the models, once.")
     setup.add_argument(
         "--from",
         dest="offline",
@@ -51,6 +58,10 @@ def build_parser() -> argparse.ArgumentParser:
     outputs.add_argument("-q", "--quiet", action="store_true", help="No summary or progress bar.")
     _add_options(run, "inputs", InputSettings)
     _add_options(run, "detector", Settings)
+    run.add_argument(
+        "--audio", action="store_true", help="Fuse each input's sound, or a camera's microphone."
+    )
+    _add_options(run, "with --audio", AudioSettings, FusionSettings)
 
     train = verb("train", "Train the CRNN on labelled recordings.")
     train.add_argument(
@@ -67,6 +78,13 @@ def build_parser() -> argparse.ArgumentParser:
         help="Keep the labelled mouth crops, to train from again or on another machine.",
     )
     _add_options(train, "training", TrainingSettings)
+
+    fusion = verb("train-fusion", "Train the fusion model on labelled recordings with sound.")
+    fusion.add_argument("data", type=Path, metavar="DATA", help="As for `vvad train`: a folder.")
+    fusion.add_argument(
+        "-o", "--output", type=Path, required=True, metavar="FILE", help="The checkpoint to write."
+    )
+    _add_options(fusion, "training", FusionTrainingSettings)
     return parser
 
 
@@ -74,9 +92,9 @@ def settings_from(arguments: argparse.Namespace, kind: type[T]) -> T:
     return kind(**{name: getattr(arguments, name) for name in kind.options()})
 
 
-def _add_options(parser: argparse.ArgumentParser, title: str, kind: type[Options]) -> None:
+def _add_options(parser: argparse.ArgumentParser, title: str, *kinds: type[Options]) -> None:
     group = parser.add_argument_group(title)
-    for name, option in kind.options().items():
+    for name, option in (item for kind in kinds for item in kind.options().items()):
         notes = [option.allowed, f"default: {option.default}" if option.default != "" else ""]
         details = "; ".join(filter(None, notes))
         group.add_argument(

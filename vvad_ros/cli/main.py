@@ -13,7 +13,8 @@ from vvad_ros.errors import VvadError, first_line
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
-        status: int = importlib.import_module(f"vvad_ros.cli.{arguments.verb}").main(arguments)
+        module = importlib.import_module(f"vvad_ros.cli.{arguments.verb.replace('-', '_')}")
+        status: int = module.main(arguments)
     except VvadError as error:
         report(error)
     except BrokenPipeError:  # the reader, such as `head`, has had enough

@@ -10,12 +10,14 @@ from typing import TextIO
 import cv2
 from tqdm import tqdm
 
+from vvad_ros.audio.sound import Sound
 from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations, check_suffix
 from vvad_ros.cli.main import report
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.files import replacing
+from vvad_ros.fusion.listening import Listener
 from vvad_ros.media import reports
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.history import History
@@ -24,7 +26,7 @@ from vvad_ros.media.source import Frame
 from vvad_ros.media.video_writer import VideoWriter
 from vvad_ros.models.checkpoint import model_path
 from vvad_ros.runtime.networks import open_runtime
-from vvad_ros.settings import InputSettings, Settings
+from vvad_ros.settings import AudioSettings, FusionSettings, InputSettings, Settings
 
 _SEGMENT_WRITERS = {".csv": reports.write_csv, ".rttm": reports.write_rttm}
 
@@ -41,6 +43,10 @@ class _Run:
         self._arguments = arguments
         self._settings = settings_from(arguments, Settings)
         self._input_settings = settings_from(arguments, InputSettings)
+        self._listening = (
+            settings_from(arguments, AudioSettings),
+            settings_from(arguments, FusionSettings),
+        )
         self._to_stdout = arguments.output == Path("-")
         self._records: TextIO | None = sys.stdout if self._to_stdout else None
         self._files = ExitStack()
@@ -78,11 +84,14 @@ class _Run:
 
     def _judge(self, history: History, video: Path | None) -> None:
         detector = SpeakingDetector(self._settings, self._runtime)  # a new one: ids start at 1
+        listener = Listener(*self._listening) if self._arguments.audio else None
         with ExitStack() as files:
             writer, live = None, False
             try:
-                for frame, live in self._frames(history.name):
+                for frame, sounds, live in self._frames(history.name):
                     result = detector.update(frame.image, frame.time)
+                    if listener:
+                        result = listener.update(result, frame.time, sounds)
                     history.add(frame.time, result)
                     if self._arguments.output:
                         self._records = self._records or self._create(self._arguments.output)
@@ -97,20 +106,24 @@ class _Run:
                 if not live:  # for a camera, this is how a run ends
                     raise
 
-    def _frames(self, name: str) -> Iterator[tuple[Frame, bool]]:
-        """The input's frames, each with whether it is live, under a progress bar."""
+    def _frames(self, name: str) -> Iterator[tuple[Frame, list[Sound], bool]]:
+        """The input's frames, each with its sound and whether it is live, under a progress bar."""
         hidden = self._arguments.quiet or None  # None: shown on a terminal only
+        heard = False
         try:
             source = open_source(name, self._input_settings)
             with tqdm(desc=Path(name).name, unit="frame", leave=False, disable=hidden) as progress:
-                for frame in source:
+                for frame, sounds in source.with_sound(self._arguments.audio):
+                    heard |= bool(sounds)
                     progress.total = source.length
                     progress.update()
-                    yield frame, source.live
+                    yield frame, sounds, source.live
         except VvadError as error:
             self._failed = True
             report(error)
         else:
+            if self._arguments.audio and not heard:
+                print(f"vvad: warning: {name} has no sound: it rests on video", file=sys.stderr)
             if source.skipped:
                 warning = f"{name}: skipped {source.skipped} broken, the first because"
                 print(f"vvad: warning: {warning} {source.first_fault}", file=sys.stderr)

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from functools import partial
 
 import cv2
 
+from vvad_ros.audio.microphone import Microphone
+from vvad_ros.audio.sound import Sound
 from vvad_ros.media.source import Shot, Source
 from vvad_ros.pictures import as_picture
 
@@ -16,6 +19,11 @@ class Camera(Source):
     def __init__(self, name: str, device: str) -> None:
         super().__init__(name)
         self._device = device
+
+    def sounds(self) -> Iterator[Sound]:
+        with closing(Microphone("default", time.monotonic)) as microphone:
+            while True:
+                yield microphone.read(at_least=0.005)
 
     def shots(self) -> Iterator[Shot]:
         capture = cv2.VideoCapture(self._device)

@@ -3,8 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from vvad_ros.results import SPEAKING, Speaking
+from vvad_ros.results import OFF_SCREEN, SPEAKING, Fused, Speaking
 from vvad_ros.timeline import MAX_GAP
+
+
+def speaker_name(face: int) -> str:
+    return "off screen" if face == OFF_SCREEN else f"face {face}"
 
 
 @dataclass
@@ -39,14 +43,18 @@ class History:
             for previous in self._open.values():
                 previous.end = time
         before, self._open = self._open, {}
-        for face in result.faces:
-            span = before.get(face.id)
-            if span is None or span.state != face.state:
-                span = Span(face.id, face.state, time, time)
+        states = {face.id: face.state for face in result.faces}
+        if isinstance(result, Fused) and result.off_screen:
+            states[OFF_SCREEN] = SPEAKING
+        for key, state in states.items():
+            span = before.get(key)
+            if span is None or span.state != state:
+                span = Span(key, state, time, time)
                 self.spans.append(span)
             span.end = time + self._interval
-            self._open[face.id] = span
-            if self._keep_probabilities:
+            self._open[key] = span
+        if self._keep_probabilities:
+            for face in result.faces:
                 probability = face.probability if face.observable else float("nan")
                 self.probabilities[face.id].append((time, probability))
         self._time, self.duration = time, max(self.duration, time + self._interval)

@@ -28,7 +28,7 @@ def open_source(name: str, settings: InputSettings | None = None) -> Source:
     if bag := _bag_paths(path):
         from vvad_ros.media.bag import Bag
 
-        return Bag(name, bag, settings.topic)
+        return Bag(name, bag, settings)
     if path.is_dir():
         if not (files := image_files(path)):
             raise VvadError(

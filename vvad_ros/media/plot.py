@@ -8,7 +8,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from vvad_ros.media.drawing import COLOURS
-from vvad_ros.media.history import History
+from vvad_ros.media.history import History, speaker_name
 
 _MAX_ROWS = 30
 _HEIGHT = 0.8  # of a row's bar
@@ -26,11 +26,11 @@ def plot_timeline(history: History, path: Path) -> None:
         bars = [(span.start, span.duration) for span in faces[face]]
         fills = [colours[span.state] for span in faces[face]]
         axes.broken_barh(bars, (bottom, _HEIGHT), facecolors=fills)
-        times, probabilities = np.array(history.probabilities[face]).T
+        times, probabilities = np.reshape(history.probabilities[face], (-1, 2)).T
         axes.plot(times, bottom + _HEIGHT * probabilities, color="black", linewidth=0.7)
     if not shown:
         axes.text(0.5, 0.5, "no face was found", ha="center", transform=axes.transAxes)
-    axes.set_yticks([-row for row in range(len(shown))], [f"face {face}" for face in shown])
+    axes.set_yticks([-row for row in range(len(shown))], list(map(speaker_name, shown)))
     axes.set(xlim=(0, history.duration), xlabel="seconds")
     rest = f" (the {len(shown)} longest seen of {len(faces)} faces)" * (len(faces) > len(shown))
     axes.set_title(history.name + rest, loc="left", parse_math=False)

@@ -7,15 +7,19 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
-from vvad_ros.media.history import History
+from vvad_ros.media.history import History, speaker_name
 from vvad_ros.media.source import Frame
-from vvad_ros.results import CANT_TELL, SPEAKING, Speaking
+from vvad_ros.results import CANT_TELL, OFF_SCREEN, SPEAKING, Fused, Speaking
 
 _LISTED_SPANS = 8
 
 
 def record(source: str, frame: Frame, result: Speaking) -> str:
-    faces = [{**vars(face), "probability": round(face.probability, 4)} for face in result.faces]
+    faces = [
+        {key: round(v, 4) if isinstance(v, float) else v for key, v in vars(face).items()}
+        for face in result.faces
+    ]
+    fused = ("off_screen", "uses_video", "uses_audio") if isinstance(result, Fused) else ()
     return json.dumps(
         {
             "source": source,
@@ -24,6 +28,7 @@ def record(source: str, frame: Frame, result: Speaking) -> str:
             "speaking": result.speaking,
             "probability": round(result.probability, 4),
             "observable": result.observable,
+            **{key: getattr(result, key) for key in fused},
             "faces": faces,
         }
     )
@@ -33,13 +38,14 @@ def summary(history: History) -> str:
     faces = history.by_face()
     lines = [
         f"{history.name}: {_count(history.frames, 'frame')}, {history.duration:.1f} s, "
-        f"{_count(len(faces), 'face')}"
+        f"{_count(len(faces.keys() - {OFF_SCREEN}), 'face')}"
     ]
     for face, spans in faces.items():
         speech = [span for span in spans if span.state == SPEAKING]
         seen = sum(span.duration for span in spans)
         hidden = sum(span.duration for span in spans if span.state == CANT_TELL)
-        line = f"  face {face}: spoke {sum(span.duration for span in speech):.1f} of {seen:.1f} s"
+        line = f"  {speaker_name(face)}: spoke {sum(span.duration for span in speech):.1f}"
+        line += " s" if face == OFF_SCREEN else f" of {seen:.1f} s"
         if hidden >= min(0.25, seen):
             line += f" (can't tell for {hidden:.1f} s)"
         if speech:
@@ -68,7 +74,8 @@ def write_rttm(file: TextIO, histories: Sequence[History]) -> None:
         name = re.sub(r"\s", "_", stem if stem and stems.count(stem) == 1 else history.name)
         for span in history.speech():
             times = f"{span.start:.3f} {span.duration:.3f}"
-            print(f"SPEAKER {name} 1 {times} <NA> <NA> face{span.face} <NA> <NA>", file=file)
+            speaker = speaker_name(span.face).replace(" ", "")
+            print(f"SPEAKER {name} 1 {times} <NA> <NA> {speaker} <NA> <NA>", file=file)
 
 
 def _count(number: int, noun: str) -> str:

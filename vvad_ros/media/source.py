@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vvad_ros.audio.sound import Sound
 from vvad_ros.errors import VvadError
 from vvad_ros.media.encodings import UnsupportedEncoding
 
@@ -30,23 +31,40 @@ class Source:
         self.length: int | None = None  # in frames; known, if at all, once iteration has begun
         self.skipped = 0
         self.first_fault = ""
+        self._start: float | None = None
 
     def shots(self) -> Iterable[Shot]:
         raise NotImplementedError
 
+    def sounds(self) -> Iterable[Sound]:
+        """On the clock of `shots`. Empty if the input has no sound."""
+        return ()
+
+    def with_sound(self, wanted: bool = True) -> Iterator[tuple[Frame, list[Sound]]]:
+        """Each frame, with the new sounds that start before it, if they are `wanted`."""
+        sounds = iter(self.sounds() if wanted else ())
+        coming = next(sounds, None)
+        for frame in self:
+            assert self._start is not None
+            due = []
+            while coming and coming.time - self._start < frame.time:
+                due.append(coming._replace(time=coming.time - self._start))
+                coming = next(sounds, None)
+            yield frame, due
+
     def __iter__(self) -> Iterator[Frame]:
-        self.skipped, self.first_fault, start = 0, "", None
+        self.skipped, self.first_fault, self._start = 0, "", None
         for number, (time, decode) in enumerate(self.shots()):
             try:
                 image = decode()
             except VvadError as error:
-                if start is None and isinstance(error, UnsupportedEncoding):
+                if self._start is None and isinstance(error, UnsupportedEncoding):
                     raise self.error(str(error)) from error
                 self.skip(str(error))
                 continue
-            start = time if start is None else start
-            yield Frame(number, round(time - start, 6), image)
-        if start is None:
+            self._start = time if self._start is None else self._start
+            yield Frame(number, round(time - self._start, 6), image)
+        if self._start is None:
             raise self.error(self.first_fault or "it holds no images: check the recording")
 
     def skip(self, cause: str) -> None:

@@ -1,13 +1,16 @@
 """Video files, through PyAV."""
 
+import contextlib
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
+from vvad_ros.audio.sound import Sound, sound_of_frame
 from vvad_ros.errors import first_line
 from vvad_ros.media.source import Shot, Source
 from vvad_ros.pictures import check_size
@@ -16,10 +19,10 @@ _MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header 
 
 
 class VideoFile(Source):
-    def shots(self) -> Iterator[Shot]:
+    def _open(self) -> av.container.InputContainer:
         try:
             # A playlist may name other files, but never a network address.
-            container = av.open(
+            return av.open(
                 str(Path(self.name).expanduser().resolve()),
                 metadata_errors="ignore",
                 options={"protocol_whitelist": "file"},
@@ -29,7 +32,28 @@ class VideoFile(Source):
                 f"cannot read it as a video ({first_line(error)}): "
                 "check that it is a video and that it was written to the end"
             ) from error
-        with container:
+
+    def sounds(self) -> Iterator[Sound]:
+        with self._open() as container:
+            stream, time = container.streams.best("audio"), 0.0
+            if not isinstance(stream, av.AudioStream):
+                return
+            with contextlib.suppress(av.FFmpegError):  # `shots` reports a file that breaks off
+                for packet in container.demux(stream):
+                    for frame in self._decode_packet(stream, packet):
+                        sound = sound_of_frame(time if frame.time is None else frame.time, frame)
+                        time = sound.time + sound.duration
+                        yield sound
+
+    def _decode_packet(self, stream: Any, packet: Any) -> list[Any]:
+        try:
+            return stream.decode(packet)
+        except av.InvalidDataError as error:
+            self.skip(f"some {stream.type} is corrupt ({first_line(error)})")
+            return []
+
+    def shots(self) -> Iterator[Shot]:
+        with self._open() as container:
             stream = container.streams.best("video")
             # FFmpeg offers a song's cover, and any text file, as a video.
             cover = stream and stream.disposition & av.stream.Disposition.attached_pic
@@ -46,12 +70,7 @@ class VideoFile(Source):
         time, start = -interval, None
         try:
             for packet in container.demux(stream):
-                try:
-                    frames = stream.decode(packet)
-                except av.InvalidDataError as error:
-                    self.skip(f"a frame is corrupt ({first_line(error)})")
-                    continue
-                for frame in frames:
+                for frame in self._decode_packet(stream, packet):
                     known = frame.time is not None and (start is None or frame.time > time)
                     time = frame.time if known else time + interval
                     start = time if start is None else start

@@ -16,32 +16,34 @@ from vvad_ros.files import replacing
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 DEFAULT_MODEL = Path(__file__).parent / "weights" / "default.safetensors"
+DEFAULT_FUSION = DEFAULT_MODEL.with_name("fusion.safetensors")
 
 _KEY = "vvad_ros"
 _CURE = "give a checkpoint that `vvad train` wrote, or `default`"
 
 
-def model_path(model: str) -> Path:
-    return DEFAULT_MODEL if model == "default" else Path(model).expanduser()
+def model_path(model: str, default: Path = DEFAULT_MODEL) -> Path:
+    return default if model == "default" else Path(model).expanduser()
 
 
 def write_checkpoint(
     path: Path,
     weights: Mapping[str, np.ndarray],
     architecture: Mapping[str, Any],
+    preprocessing: Mapping[str, Any],
     training: Mapping[str, Any],
 ) -> None:
     description = {
         "format_version": FORMAT_VERSION,
         "architecture": architecture,
-        "preprocessing": PREPROCESSING,
+        "preprocessing": preprocessing,
         "training": training,
     }
     with replacing(path) as draft:
         draft.write_bytes(save(dict(weights), {_KEY: json.dumps(description)}))
 
 
-def describe_checkpoint(path: Path) -> dict[str, Any]:
+def describe_checkpoint(path: Path, expected: Mapping[str, Any] = PREPROCESSING) -> dict[str, Any]:
     """The header of a checkpoint that this release can run. Reads no weights."""
     if not path.is_file():
         raise VvadError(f"model file {path} does not exist: {_CURE}")
@@ -63,6 +65,9 @@ def describe_checkpoint(path: Path) -> dict[str, Any]:
             f"{path} has checkpoint format {version}, and this release reads {FORMAT_VERSION}: "
             "upgrade vvad_ros"
         )
-    if preprocessing != PREPROCESSING:
-        raise VvadError(f"{path} was trained on other crops than this release cuts: {_CURE}")
+    if preprocessing != expected:
+        raise VvadError(
+            f"{path} was trained on other inputs ({preprocessing}): "
+            "check that the CRNN and the fusion model are not swapped, or retrain"
+        )
     return description

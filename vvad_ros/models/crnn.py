@@ -1,16 +1,10 @@
 """The causal CRNN: convolutions over each mouth crop, then a GRU over time."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
-
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from vvad_ros.errors import VvadError, first_line
-from vvad_ros.faces.patch import CROP_SIDE
-from vvad_ros.models.checkpoint import describe_checkpoint, write_checkpoint
+from vvad_ros.faces.patch import CROP_SIDE, PREPROCESSING
+from vvad_ros.models.stored import StoredNetwork
 
 #: Typical values of the mesh's lip measurements, in face widths. The first is the inner gap.
 LIP_MEANS = (0.034, 0.16, 0.372, 0.52)
@@ -26,12 +20,13 @@ def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
 
 
-class StreamingCrnn(nn.Module):
+class StreamingCrnn(StoredNetwork):
     """`forward` takes one step for a batch of faces; `sequences` runs the same layers to train."""
 
+    preprocessing = PREPROCESSING
+
     def __init__(self, width: int = 16, state_size: int = 96) -> None:
-        super().__init__()
-        self.architecture = {"name": "crnn", "width": width, "state_size": state_size}
+        super().__init__("crnn", width=width, state_size=state_size)
         self.trunk = nn.Sequential(
             *_block(2, width, size=5, stride=2),
             *_block(width, 2 * width, stride=2),
@@ -47,30 +42,6 @@ class StreamingCrnn(nn.Module):
         self.gru = nn.GRU(state_size + 1, state_size, batch_first=True)
         self.head = nn.Linear(state_size, 1)
         self.lips = nn.Linear(state_size, 2 * len(LIP_MEANS))  # their shape, then their motion
-
-    @classmethod
-    def load(cls, path: Path) -> "StreamingCrnn":
-        description = describe_checkpoint(path)
-        weights = load_file(path)
-        try:
-            sizes = {key: description["architecture"][key] for key in ("width", "state_size")}
-            with torch.device("meta"):  # allocates nothing, whatever sizes the header claims
-                model = cls(**sizes)
-            model.load_state_dict(weights, assign=True)
-        except (KeyError, TypeError, ValueError, RuntimeError) as error:
-            message = f"the weights in {path} do not fit its header ({first_line(error)}): retrain"
-            raise VvadError(message) from error
-        if not all(weight.isfinite().all() for weight in weights.values()):
-            raise VvadError(f"{path} holds weights that are not numbers: retrain")
-        return model.float().eval()
-
-    def save(self, path: Path, training: Mapping[str, Any]) -> None:
-        """Matrices are stored in half precision, which halves the file."""
-        weights = {
-            name: (weight.half() if weight.ndim > 1 else weight).cpu().contiguous().numpy()
-            for name, weight in self.state_dict().items()
-        }
-        write_checkpoint(path, weights, self.architecture, training)
 
     def example(self, batch: int) -> tuple[Tensor, ...]:
         return (

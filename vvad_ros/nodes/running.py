@@ -73,6 +73,11 @@ def _init() -> None:
         raise VvadError(f"{cause}: check the ROS arguments and the parameter file") from error
 
 
+def now(node: Node) -> float:
+    """The node's ROS time in seconds."""
+    return node.get_clock().now().nanoseconds * 1e-9
+
+
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
     """A timer that runs even when simulated time stands still."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -87,12 +92,12 @@ def output(node: Node, kind: type, topic: str) -> Any:
 class OnceLog:
     """Says each distinct fault once, and not thirty times a second."""
 
-    def __init__(self, node: Node) -> None:
-        self._logger = node.get_logger()
+    def __init__(self, node: Node, noun: str = "images") -> None:
+        self._logger, self._noun = node.get_logger(), noun
         self._said: set[str] = set()
 
     def skipped(self, error: VvadError) -> None:
         kind = "".join(letter for letter in str(error) if not letter.isdigit())
         if kind not in self._said and len(self._said) < _MAX_WARNINGS:
             self._said.add(kind)
-            self._logger.error(f"skipping images: {error}")
+            self._logger.error(f"skipping {self._noun}: {error}")

@@ -5,22 +5,20 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
-from rclpy.time import Time
 from std_msgs.msg import Bool, Header
 
 import vvad_ros.msg as msg
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.media.encodings import decode, header_time
-from vvad_ros.nodes.conversions import speaking_message
+from vvad_ros.nodes.conversions import speaking_message, stamp_at
 from vvad_ros.nodes.health import Health
 from vvad_ros.nodes.image_input import ImageInput
+from vvad_ros.nodes.matched import SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import OnceLog, output, run, steady_timer
+from vvad_ros.nodes.running import OnceLog, now, output, run, steady_timer
 from vvad_ros.results import Speaking
 from vvad_ros.settings import NodeSettings, Settings
-
-_EXPLAIN_AFTER, _EXPLAIN_EVERY = 3.0, 30.0  # seconds without images
 
 
 class VvadNode(LifecycleNode):
@@ -39,7 +37,7 @@ class VvadNode(LifecycleNode):
         self._diagnostics = output(self, DiagnosticArray, "/diagnostics")
         self._log, self._health = OnceLog(self), Health()
         self._standing: Header | None = None  # of the last answer, until it is withdrawn
-        self._answered_at = self._explain_at = 0.0
+        self._answered_at, self._silence = 0.0, SilenceWatch()
         if self._node_settings.value.autostart:
             self._load()  # here, where a fault ends the process with its cause
             self.trigger_configure()
@@ -55,7 +53,7 @@ class VvadNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._log, self._health = OnceLog(self), Health()
-        self._explain_at = time.monotonic() + _EXPLAIN_AFTER
+        self._silence.heard()
         self._active_timers = [
             steady_timer(self, 0.1, self._watch),
             steady_timer(self, 1.0, self._report),
@@ -101,7 +99,7 @@ class VvadNode(LifecycleNode):
         if not self._detector:
             return
         arrival, stamp = time.monotonic(), header_time(image.header)
-        self._explain_at = arrival + _EXPLAIN_AFTER
+        self._silence.heard()
         self._health.arrived(stamp or arrival)
         try:
             result = self._detector.update(decode(image), stamp or arrival)
@@ -112,7 +110,7 @@ class VvadNode(LifecycleNode):
         self._publish(image.header, result)
         self._standing, self._answered_at = image.header, time.monotonic()
         self._next_id = max([self._next_id, *(face.id + 1 for face in result.faces)])
-        latency = self.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else None
+        latency = now(self) - stamp if stamp else None
         self._health.processed(result, self._answered_at - arrival, latency)
 
     def _publish(self, header: Header, result: Speaking) -> None:
@@ -121,19 +119,17 @@ class VvadNode(LifecycleNode):
 
     def _watch(self) -> None:
         self._input.poll()
-        now = time.monotonic()
-        if now - self._answered_at > self._node_settings.value.image_timeout:
+        if time.monotonic() - self._answered_at > self._node_settings.value.image_timeout:
             self._withdraw()
-        if now >= self._explain_at:
-            self._explain_at = now + _EXPLAIN_EVERY
-            self.get_logger().warning(self._input.explain_silence())
+        if self._silence.due():
+            self.get_logger().warning(self._input.explain())
 
     def _withdraw(self) -> None:
         """Say can't tell, on the camera's clock, so that no old answer is left standing."""
         if self._standing:
             stamp = header_time(self._standing) + time.monotonic() - self._answered_at
-            header = Header(stamp=Time(seconds=max(stamp, 0)).to_msg())
-            header.frame_id, self._standing = self._standing.frame_id, None
+            header = Header(stamp=stamp_at(stamp), frame_id=self._standing.frame_id)
+            self._standing = None
             self._publish(header, Speaking())
 
     def _report(self) -> None:

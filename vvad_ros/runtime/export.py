@@ -7,11 +7,11 @@ from pathlib import Path
 import torch
 
 from vvad_ros.files import replacing
-from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.models.face_network import FaceNetwork
+from vvad_ros.models.stored import StoredNetwork
 
 
-def export_onnx(network: FaceNetwork | StreamingCrnn, path: Path) -> None:
+def export_onnx(network: FaceNetwork | StoredNetwork, path: Path) -> None:
     """Write `network`, with the first axis of every input left free for the batch."""
     example = network.example(batch=2)
     names = [f"input{index}" for index in range(len(example))]

@@ -1,6 +1,7 @@
 """The CPU path: cached ONNX files on ONNX Runtime, without torch."""
 
 import hashlib
+import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,12 +21,12 @@ class OnnxRuntime(Runtime):
         self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
     def _load_face(self, name: str) -> Network:
-        return self._open(cache.require(f"{name}.onnx"))
+        return self.open(cache.require(f"{name}.onnx"))
 
     def _load_crnn(self, checkpoint: Path) -> Network:
-        return self._open(converted_crnn(checkpoint))
+        return self.open(converted_crnn(checkpoint))
 
-    def _open(self, path: Path) -> Network:
+    def open(self, path: Path) -> Network:
         try:
             session = onnxruntime.InferenceSession(path, self._options, ["CPUExecutionProvider"])
         except Exception as error:  # its exceptions share no other base
@@ -40,14 +41,21 @@ class OnnxRuntime(Runtime):
 
 
 def converted_crnn(checkpoint: Path) -> Path:
+    return _converted(checkpoint, "vvad_ros.models.crnn:StreamingCrnn")
+
+
+def converted_fusion(checkpoint: Path) -> Path:
+    return _converted(checkpoint, "vvad_ros.models.fusion_network:FusionNetwork")
+
+
+def _converted(checkpoint: Path, network: str) -> Path:
     """The checkpoint's ONNX file. Only its first use pays for torch and the conversion."""
-    path = cache.folder() / f"crnn-{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:16]}.onnx"
+    path = cache.folder() / f"{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:16]}.onnx"
     if not path.is_file():
-        from vvad_ros.models.crnn import StreamingCrnn
         from vvad_ros.runtime.export import export_onnx
 
         try:
-            export_onnx(StreamingCrnn.load(checkpoint), path)
+            export_onnx(pkgutil.resolve_name(network).load(checkpoint), path)
         except OSError as error:
             raise cache.unwritable(error) from error
     return path

@@ -52,13 +52,10 @@ class CropCutter:
         breaks = np.flatnonzero((steps <= 0) | (steps > MAX_INTERVAL)) + 1
         for part in np.split(np.arange(len(times)), breaks):
             if len(part) >= _SHORTEST_RUN:
-                speaking = np.zeros(len(part), bool)
-                for start, end in clip.speech:
-                    speaking |= (start <= times[part]) & (times[part] < end)
                 yield CropSet(
                     crops=np.array([samples[index].crop for index in part]),
                     time=times[part],
-                    speaking=speaking,
+                    speaking=clip.speaking_at(times[part]),
                     lips=np.array([samples[index].lips for index in part], np.float32),
                     run=np.zeros(len(part), np.int32),
                     person=np.full(len(part), person, np.int32),
@@ -70,7 +67,9 @@ class CropCutter:
         tracks = defaultdict(list)
         self._mouths.reset()
         for frame in open_source(str(clip.path)):
-            for track, box, _, visible in self._mouths.update(frame.image, frame.time, settings) or []:
+            for track, box, _, visible in (
+                self._mouths.update(frame.image, frame.time, settings) or []
+            ):
                 if visible:
                     # Only training fits the mesh on every frame: its lips teach the trunk.
                     (fit,) = fit_meshes(self._mesh, frame.image, [track.search])

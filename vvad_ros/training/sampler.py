@@ -94,7 +94,7 @@ class Sampler:
             crops=torch.lerp(crops, crops[:, :1].roll(1, dims=0), stranger),
             intervals=intervals.flatten(1),
             speaking=speaking,
-            weights=_weights(speaking) * (1 + (_PAUSE_WEIGHT - 1) * self._pause[low]),
+            weights=edge_weights(speaking) * (1 + (_PAUSE_WEIGHT - 1) * self._pause[low]),
             lips=torch.lerp(lips, lips[:, :1].roll(1, dims=0).nan_to_num(), stranger[..., 0]),
         )
 
@@ -109,7 +109,7 @@ def _frame_shares(data: CropSet, pause: np.ndarray) -> np.ndarray:
     return shares / shares.sum()
 
 
-def _weights(speaking: Tensor) -> Tensor:
+def edge_weights(speaking: Tensor) -> Tensor:
     """Low beside a change of label, and at the start, where nothing has been seen yet."""
     window = (2 * _EDGE_FRAMES + 1, 1, _EDGE_FRAMES)
     unsure = F.max_pool1d(speaking, *window) + F.max_pool1d(-speaking, *window)

@@ -1,0 +1,156 @@
+"""The real face, the real VAD and the shipped fusion model. The man talks from 1.85 s to 4 s."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from support.scenes import TALKING, play, share_speaking
+from support.sounds import pieces, speech
+from vvad_ros.audio.vad import VoiceDetector
+from vvad_ros.detector import SpeakingDetector
+from vvad_ros.fusion.fuser import Fuser
+from vvad_ros.results import OFF_SCREEN, Box, Face, Speaking, Voice
+from vvad_ros.settings import FusionSettings
+
+
+@pytest.fixture(scope="module")
+def talker(runtime, clip):
+    return play(SpeakingDetector(runtime=runtime), clip + [clip[-1]] * 60)
+
+
+@pytest.fixture(scope="module")
+def listener(runtime, clip):
+    return play(SpeakingDetector(runtime=runtime), (clip[:50] + clip[49::-1]) * 2)[:180]
+
+
+def voices(start, seconds=6, delay=0.0):
+    detector = VoiceDetector()
+    return [
+        v for sound in pieces(speech(start, seconds), start=delay) for v in detector.update(sound)
+    ]
+
+
+def fuse(seen, heard, robot=False, **settings):
+    fuser = Fuser(FusionSettings(**settings))
+    fuser.robot_speaking = robot
+    for voice in heard:
+        fuser.hear(voice)
+    return [fuser.see(result, n / 30) for n, result in enumerate(seen)]
+
+
+def turns(results):
+    return [turn for result in results for turn in result.turns]
+
+
+def test_a_voice_with_moving_lips_is_one_turn_that_clips_no_word(talker):
+    results = fuse(talker, voices(1.85))
+    assert share_speaking(results[TALKING]) > 0.85
+    assert share_speaking(results[:50] + results[140:]) == 0
+    start, end = [turn for turn in turns(results) if turn.speaker == 1]
+    assert (start.start, start.end) == (end.start, None)
+    assert 1.4 < end.start < 1.85
+    assert 4.1 < end.end < 4.7
+
+
+def test_a_bystanders_voice_is_off_screen(listener):
+    results = fuse(listener, voices(1.85))
+    assert share_speaking(results) == 0
+    assert all(result.off_screen for result in results[75:115])
+    assert not any(result.off_screen for result in results[:55] + results[145:])
+    assert [turn.speaker for turn in turns(results)] == [OFF_SCREEN] * 2
+
+
+def test_silent_mouthing_is_not_speech(talker):
+    assert share_speaking(talker[TALKING]) > 0.85
+    assert share_speaking(fuse(talker, voices(99))[TALKING]) < 0.1
+
+
+def test_the_robots_own_voice_is_no_ones_but_a_user_can_talk_over_it(talker, listener):
+    assert not turns(fuse(listener, voices(1.85), robot=True))
+    over = fuse(talker, voices(0), robot=True)
+    assert [result.faces for result in over] == [result.faces for result in talker]
+    assert not any(result.uses_audio or result.off_screen for result in over)
+
+
+def test_when_audio_stops_it_is_the_cameras_answer(talker):
+    results = fuse(talker, voices(99, seconds=1))
+    assert results[20].uses_audio
+    assert [(r.faces, r.uses_video, r.uses_audio) for r in results[50:]] == [
+        (r.faces, True, False) for r in talker[50:]
+    ]
+
+
+def test_when_video_stops_the_speaker_keeps_the_turn_but_not_the_next_voice(talker):
+    results = fuse(talker[:85] + [Speaking()] * 215, voices(1.85) + voices(0.5, 4, delay=6))
+    assert all(r.speaking and r.uses_audio and not r.uses_video for r in results[85:115])
+    assert not any(result.faces for result in results[150:])
+    assert results[230].off_screen
+
+
+def test_an_answer_rests_on_no_later_audio(talker):
+    heard = voices(1.85)
+    past = [voice for voice in heard if voice.time <= 2.5]
+    assert fuse(talker, heard)[:76] == fuse(talker, past)[:76]
+
+
+def test_the_offset_realigns_late_audio(talker):
+    def flags(results):
+        return [result.speaking for result in results]
+
+    late = voices(1.85, delay=1)
+    assert flags(fuse(talker, late, audio_offset=-1)) == flags(fuse(talker, voices(1.85)))
+    assert flags(fuse(talker, late)) != flags(fuse(talker, voices(1.85)))
+
+
+def test_a_latched_flag_never_times_out(listener):
+    fuser = Fuser()
+    fuser.latch(True)
+    results = [fuser.see(result, 50 + n / 30) for n, result in enumerate(listener)]
+    assert all(result.off_screen and result.uses_audio for result in results[15:])
+    fuser.latch(None)
+    assert not fuser.see(listener[-1], 56).uses_audio
+
+
+def test_of_two_moving_mouths_it_prefers_the_one_that_follows_the_voice():
+    heard = voices(0.3, 3)
+    levels = np.interp(
+        np.arange(75) / 30 + 0.05, *zip(*((v.time, v.level) for v in heard), strict=True)
+    )
+    openings = np.clip((levels + 45) / 300, 0, 0.1)
+    face = Face(1, True, 0.8, True, Box(0, 0, 9, 9))
+    seen = [
+        Speaking(
+            tuple(dataclasses.replace(face, id=k, mouth_opening=o) for k, o in enumerate(pair, 1))
+        )
+        for pair in zip(openings, np.roll(openings, 14), strict=True)
+    ]
+    in_time, out_of_time = np.mean(
+        [[f.probability for f in r.faces] for r in fuse(seen, heard)[40:]], 0
+    )
+    assert in_time > out_of_time + 0.1
+
+
+@given(
+    st.lists(
+        st.tuples(st.floats(-1, 3), st.booleans(), st.booleans(), st.floats(0, 1)), max_size=40
+    )
+)
+def test_whatever_comes_each_start_has_one_end(runtime, steps):
+    fuser, time, events = Fuser(FusionSettings(min_turn=0)), 0.0, []
+    for step, visible, audible, chance in steps:
+        time += step / 2
+        if audible:
+            fuser.hear(Voice(time, chance > 0.3, chance, -80 * chance))
+        faces = (Face(1, chance > 0.5, chance, True, Box(0, 0, 9, 9)),) * visible
+        result = fuser.see(Speaking(faces), time)
+        assert 0 <= result.probability <= 1
+        assert not (result.speaking and result.off_screen)
+        events += result.turns
+    events += fuser.finish()
+    for speaker in (OFF_SCREEN, 1):
+        own = [turn for turn in events if turn.speaker == speaker]
+        assert [turn.end is None for turn in own] == [True, False] * (len(own) // 2)
+        assert all(turn.start <= turn.end for turn in own[1::2])

@@ -1,0 +1,2 @@
+AudioData audio_data
+AudioInfo info

@@ -1,0 +1,136 @@
+import re
+import sys
+
+import pytest
+
+pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
+
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Bool
+
+from support.files import write_video
+from support.graph import header
+from support.scenes import play
+from support.sounds import speech
+from vvad_ros.media.encodings import header_time
+from vvad_ros.msg import FusedSpeaking, Speaking, Turn, VoiceActivity
+from vvad_ros.nodes.conversions import speaking_message
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+class Feed:
+    """Sends the detector's real results to a fusion node, in step with its answers."""
+
+    def __init__(self, graph, **parameters):
+        self.fused = graph.listen(FusedSpeaking, "speaking/fused")
+        self.turns = graph.listen(Turn, "speaking/turns")
+        self.node = graph.start("fusion_node", **parameters)
+        self._graph, self.number = graph, 0
+        self._speaking = graph.node.create_publisher(Speaking, "speaking", 10)
+        graph.until(self._speaking.get_subscription_count)
+        graph.pause(0.3)
+
+    def send(self, result):
+        self.number += 1
+        self._speaking.publish(speaking_message(header(self.number), result))
+
+    def answer(self):
+        return next((m for m in self.fused if m.header == header(self.number)), None)
+
+    def play(self, results):
+        for result in results:
+            self.send(result)
+            answer = self._graph.until(self.answer)
+        return answer
+
+
+def test_the_three_nodes_gate_a_recogniser(graph, root, clip, tmp_path):
+    """A bystander speaks while the man listens, and then the man speaks."""
+    images = clip[:50] + clip[49::-1] + clip + [clip[-1]] * 50
+    sound = speech(0.3, 9) + speech(100 / 30 + 1.85, 9)
+    video = write_video(tmp_path / "scene.mp4", images, sound=sound)
+    fused, turns = (
+        graph.listen(FusedSpeaking, "speaking/fused"),
+        graph.listen(Turn, "speaking/turns"),
+    )
+    script = root / "examples/gate_recogniser.py"
+    gate = graph.spawn(sys.executable, script, "--ros-args", "-r", f"__ns:={graph.namespace}")
+    nodes = [graph.start(name) for name in ("vvad_node", "audio_vad_node", "fusion_node")]
+    graph.until(lambda: all(map(graph.node.count_publishers, ["voice_activity", "speaking/fused"])))
+    graph.until(lambda: "is ready" in nodes[0].log and graph.node.count_subscribers("audio"))
+    graph.start("replay_node", source=video, audio="true")
+
+    graph.until(lambda: "said" in gate.log and turns and turns[-1].speaker == 1)
+    ((speaker, seconds),) = re.findall(r"face (\d+) said ([\d.]+) s", gate.log)
+    assert speaker == "1"
+    assert 2.3 < float(seconds) < 3.4
+    assert [(t.event, t.speaker) for t in turns[:2]] == [(Turn.START, 0), (Turn.END, 0)]
+    assert any(m.speaking and m.uses_audio and m.uses_video for m in fused)
+    graph.until(lambda: not (fused[-1].uses_audio or fused[-1].uses_video or fused[-1].faces))
+
+
+def test_a_latched_bool_stands_until_it_changes_or_its_publisher_goes(graph, detector, clip):
+    listening = play(detector, clip[:45])[1:]
+    vad = graph.node.create_publisher(Bool, "voice_activity", LATCHED)
+    vad.publish(Bool(data=True))  # before the node exists
+    feed = Feed(graph)
+    graph.until(lambda: feed.fused and feed.fused[-1].off_screen)
+    graph.pause(1.5)
+    answer = feed.play(listening)
+    assert (answer.off_screen, answer.speaking, answer.uses_audio) == (True, False, True)
+
+    robot = graph.node.create_publisher(Bool, "robot_speaking", LATCHED)
+    robot.publish(Bool(data=True))
+    graph.until(lambda: not feed.play(listening[:1]).uses_audio)
+    assert not feed.play(listening).off_screen
+    graph.node.destroy_publisher(robot)
+    graph.until(lambda: feed.play(listening[:1]).off_screen)
+
+    vad.publish(Bool(data=False))
+    graph.until(lambda: not feed.play(listening[:1]).off_screen)
+    assert feed.play(listening[:1]).uses_audio
+    graph.node.destroy_publisher(vad)
+    graph.until(lambda: not feed.play(listening[:1]).uses_audio)
+
+
+@pytest.mark.parametrize("ending", ["images stop", "node stops"])
+def test_with_no_audio_it_passes_video_on_and_leaves_no_turn_open(graph, detector, clip, ending):
+    feed = Feed(graph, turn_margin=0, min_turn=0.1, fusion_model="default")
+    assert graph.set("fusion_node", turn_pause=0.3 if ending == "images stop" else 10).successful
+    answer = feed.play(play(detector, clip[:90]))
+    assert (answer.speaking, answer.uses_video, answer.uses_audio) == (True, True, False)
+    if ending == "node stops":
+        feed.node.popen.terminate()
+    graph.until(lambda: len(feed.turns) == 2 and not feed.fused[-1].speaking)
+    assert [(turn.event, turn.speaker) for turn in feed.turns] == [(Turn.START, 1), (Turn.END, 1)]
+    assert feed.turns[1].end == answer.header.stamp
+
+
+def test_an_image_waits_for_the_audio_of_its_stamp(graph, detector, clip):
+    feed = Feed(graph, max_wait=2, audio_offset=-1.0)
+    vad = graph.node.create_publisher(VoiceActivity, "voice_activity", 10)
+    graph.until(vad.get_subscription_count)
+    graph.pause(0.3)
+    vad.publish(VoiceActivity(header=header(30)))
+    graph.until(lambda: feed.fused)
+    assert header_time(feed.fused[0].header) == pytest.approx(header_time(header(0)), abs=0.2)
+    feed.number = 9
+    feed.send(play(detector, clip[:2])[-1])
+    graph.pause(0.1)
+    assert not feed.answer()
+    vad.publish(VoiceActivity(header=header(40)))
+    assert graph.until(feed.answer).uses_audio
+
+
+def test_audio_on_another_clock_is_left_out_and_explained(graph, detector, clip):
+    feed, result = Feed(graph, max_wait=0), play(detector, clip[:2])[-1]
+    vad = graph.node.create_publisher(VoiceActivity, "voice_activity", 10)
+
+    def step():
+        vad.publish(VoiceActivity(header=header(feed.number + 3000), active=True))
+        graph.pause(0.03)
+        return feed.play([result])
+
+    graph.until(lambda: step() and "the audio is not used" in feed.node.log)
+    assert not step().uses_audio

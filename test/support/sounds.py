@@ -1,0 +1,34 @@
+"""Sound for tests. speech.opus is one synthetic sentence, made with eSpeak NG."""
+
+from pathlib import Path
+
+import av
+import numpy as np
+
+from vvad_ros.audio.sound import Sound
+
+
+def speech(start, seconds, rate=16_000):
+    """That many seconds of a quiet room, in which the sentence, about 2 s long, begins at `start`."""
+    resampler = av.AudioResampler("flt", "mono", rate)
+    with av.open(str(Path(__file__).with_name("speech.opus"))) as file:
+        frames = [out for frame in file.decode(audio=0) for out in resampler.resample(frame)]
+    words = np.concatenate([np.zeros(round(start * rate)), *(f.to_ndarray()[0] for f in frames)])
+    count = round(seconds * rate)
+    room = np.random.default_rng(0).normal(0, 0.001, count)
+    return (0.6 * np.pad(words, (0, count))[:count] + room).astype(np.float32)
+
+
+def pieces(samples, rate=16_000, size=512, start=0.0):
+    samples = samples.reshape(len(samples), -1)
+    return [
+        Sound(start + n / rate, rate, samples[n : n + size]) for n in range(0, len(samples), size)
+    ]
+
+
+def mp3(samples, rate=16_000):
+    encoder = av.CodecContext.create("libmp3lame", "w")
+    encoder.sample_rate, encoder.layout, encoder.format = rate, "mono", "fltp"
+    frame = av.AudioFrame.from_ndarray(samples[None], "fltp", "mono")
+    frame.sample_rate = rate
+    return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode()]))

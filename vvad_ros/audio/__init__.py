@@ -1,0 +1,1 @@
+"""Sound: decoding it, and finding voices in it."""

@@ -1,0 +1,1 @@
+"""Late fusion of faces and voice, and the turns that follow from it."""

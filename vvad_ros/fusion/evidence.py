@@ -1,0 +1,102 @@
+"""What the fusion network is told. Training and the live fusion both compute it here."""
+
+import math
+from collections import deque
+
+from vvad_ros.results import Face, Speaking, Voice
+
+FEATURES = 14
+#: What a fusion checkpoint must have been trained on. Raise the version when a feature changes.
+PREPROCESSING = {"evidence": 1}
+
+_MAX_AGE = 0.5  # seconds; older audio counts as lost
+_QUIETEST = -75.0  # dB
+_CREEP = 4.0  # dB a second at which the noise floor rises and the peak falls
+_TREND = 0.3  # seconds; what is faster than this in a level or an opening is syllables
+_LIP_LEAD = 0.05  # lips move this much before their sound is measured
+_SYNC = 1.5  # seconds over which the two are correlated
+
+
+def _logit(probability: float) -> float:
+    return math.log((probability + 1e-3) / (1.001 - probability)) / 4
+
+
+def _toward(old: float, new: float, elapsed: float, time_constant: float) -> float:
+    return new + (old - new) * math.exp(-elapsed / time_constant)
+
+
+class Ear:
+    """The audio VAD's results, played out up to the time of each image."""
+
+    def __init__(self) -> None:
+        self.voice: Voice | None = None  # the latest that is due; `None` without audio
+        self.began = -math.inf  # when the voice last became active
+        self.ripple = 0.0
+        self._waiting: deque[Voice] = deque(maxlen=1024)
+        self._latched = False
+        self._floor = self._peak = self._trend = math.nan
+
+    def hear(self, voice: Voice) -> None:
+        if self._latched or (self._waiting and voice.time < self._waiting[-1].time - _MAX_AGE):
+            self._waiting.clear()
+            self.voice, self._latched = None, False
+        self._waiting.append(voice)
+
+    def latch(self, active: bool | None, now: float) -> None:
+        """A bare flag, which stands until the next. `None` when its source has gone."""
+        self._waiting.clear()
+        self._latched = active is not None
+        if active is None:
+            self.voice = None
+        else:
+            self._take(Voice(now, active, float(active), math.nan))
+
+    def advance(self, time: float) -> None:
+        while self._waiting and self._waiting[0].time <= time:
+            self._take(self._waiting.popleft())
+        if self.voice and not self._latched and abs(time - self.voice.time) > _MAX_AGE:
+            self.voice = None
+
+    def features(self) -> list[float]:
+        """How sure the VAD is, and how far the sound stands out of what noise."""
+        assert self.voice
+        sure = [_logit(self.voice.probability), self.voice.active - 0.5]
+        if math.isnan(self._floor):
+            return [*sure, 0, 0, 0, 0, 0]
+        above, spread = max(self.voice.level, _QUIETEST) - self._floor, self._peak - self._floor
+        return [*sure, 1, above / 20, spread / 20, (self._floor + 50) / 20, self.ripple]
+
+    def _take(self, voice: Voice) -> None:
+        last, self.voice = self.voice, voice
+        if voice.active and not (last and last.active):
+            self.began = voice.time
+        level = max(voice.level, _QUIETEST)  # stays NaN if the VAD gives no level
+        if last is None or math.isnan(self._floor + level):
+            self._floor = self._peak = self._trend = level
+            self.ripple = 0.0
+            return
+        elapsed = max(voice.time - last.time, 0)
+        self._floor = min(level, self._floor + _CREEP * elapsed)
+        self._peak = max(level, self._peak - _CREEP * elapsed)
+        self._trend = _toward(self._trend, level, elapsed, _TREND)
+        self.ripple = (level - self._trend) / 10
+
+
+class Lips:
+    """How one mouth moves, and how well that has followed the sound."""
+
+    def __init__(self, face: Face) -> None:
+        self._trend = self._delayed = face.mouth_opening
+        self._together = self._own = self._sound = 0.0
+
+    def features(self, face: Face, seen: Speaking, ear: Ear, elapsed: float) -> list[float]:
+        self._trend = _toward(self._trend, face.mouth_opening, elapsed, _TREND)
+        self._delayed = _toward(self._delayed, face.mouth_opening, elapsed, _LIP_LEAD)
+        ripple = 50 * (self._delayed - self._trend)
+        self._together = _toward(self._together, ripple * ear.ripple, elapsed, _SYNC)
+        self._own = _toward(self._own, ripple**2, elapsed, _SYNC)
+        self._sound = _toward(self._sound, ear.ripple**2, elapsed, _SYNC)
+        sync = self._together / math.sqrt(self._own * self._sound + 1e-3)
+        rival = max((other.probability for other in seen.faces if other.id != face.id), default=0)
+        mouth = [_logit(face.probability), 15 * face.mouth_opening, ripple, ripple * ear.ripple]
+        return [*mouth, 2 * sync, rival, math.log(elapsed / 0.04), *ear.features()]

@@ -1,0 +1,156 @@
+"""Deciding between nobody, one of the faces, and someone off screen."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from vvad_ros.fusion.evidence import PREPROCESSING, Ear, Lips
+from vvad_ros.fusion.turns import TurnTracker
+from vvad_ros.hysteresis import Hysteresis
+from vvad_ros.models.checkpoint import DEFAULT_FUSION, describe_checkpoint, model_path
+from vvad_ros.results import OFF_SCREEN, Face, Fused, Speaking, Turn, Voice
+from vvad_ros.runtime.onnx_runtime import OnnxRuntime, converted_fusion
+from vvad_ros.settings import FusionSettings
+from vvad_ros.timeline import MAX_GAP
+
+_ON, _OFF, _HOLD = 0.65, 0.45, 0.03
+_ECHO = 0.4  # seconds for the robot's voice to die away in the room and in the VAD
+_UNCLAIMED = 0.3  # how long a voice waits for a face before it is someone else's
+_CARRY_PAUSE = 1.0  # an unseen speaker keeps the voice across a pause this long,
+_CARRY_LIMIT = 10.0  # and for this long in all
+_MAX_REORDER = 0.5
+
+
+@dataclass
+class _Reading:
+    """The network's memory of one face."""
+
+    lips: Lips
+    state: np.ndarray
+    hysteresis: Hysteresis = field(default_factory=Hysteresis)
+
+
+@dataclass
+class _Speaker:
+    """Who was last seen to hold the voice."""
+
+    face: Face
+    seen: float
+    heard: float
+
+
+class Fuser:
+    """Feed it an audio VAD with `hear` or `latch`, and each image's result with `see`.
+
+    An answer rests only on audio stamped no later than its image. `settings` may be replaced.
+    """
+
+    def __init__(self, settings: FusionSettings | None = None) -> None:
+        self.settings = settings or FusionSettings()
+        self.robot_speaking = False  #: while true, what is heard is the robot's own
+        checkpoint = model_path(self.settings.fusion_model, DEFAULT_FUSION)
+        description = describe_checkpoint(checkpoint, PREPROCESSING)
+        self._blank = np.zeros(description["architecture"]["state_size"], np.float32)
+        self._network = OnnxRuntime().open(converted_fusion(checkpoint))
+        self._ear, self._turns = Ear(), TurnTracker()
+        self.finish()
+
+    @property
+    def idle(self) -> bool:
+        """No turn is open."""
+        return self._turns.idle
+
+    def hear(self, voice: Voice) -> None:
+        self._ear.hear(voice._replace(time=voice.time + self.settings.audio_offset))
+
+    def latch(self, active: bool | None) -> None:
+        """A VAD's bare flag, which stands until it changes. `None`: that VAD has gone."""
+        self._ear.latch(active, self._time)
+
+    def finish(self) -> list[Turn]:
+        """Forget the faces, and end every open turn."""
+        self._time = self._robot_spoke = -math.inf
+        self._claimed = math.inf  # when the voice was last silent, or a face's
+        self._readings: dict[int, _Reading] = {}
+        self._speaker: _Speaker | None = None
+        return self._turns.finish(self.settings)
+
+    def see(self, seen: Speaking, time: float) -> Fused:
+        """Fuse one image's result. While there are no images, call it with `Speaking()`."""
+        elapsed, ended = time - self._time, []
+        if not -_MAX_REORDER <= elapsed <= MAX_GAP:
+            elapsed, ended = 0.04, self.finish()
+        self._time, elapsed = time, min(max(elapsed, 0.01), 0.2)
+        self._ear.advance(time)
+        if self.robot_speaking:
+            self._robot_spoke = time
+        voice = self._ear.voice if time - self._robot_spoke > _ECHO else None
+
+        faces = {face.id: face for face in seen.faces}
+        if voice:
+            faces |= self._weigh(seen, elapsed)
+        else:
+            self._readings = {}
+        faces |= self._carry(faces, voice)
+        speakers = [face.id for face in faces.values() if face.speaking]
+        self._claimed = (
+            time if speakers or not (voice and voice.active) else min(self._claimed, time)
+        )
+        off_screen = time - self._claimed >= _UNCLAIMED
+
+        began = self._ear.began if voice and voice.active else time
+        speaking = dict.fromkeys([OFF_SCREEN] if off_screen else speakers, began)
+        return Fused(
+            faces=tuple(faces[key] for key in sorted(faces)),
+            image_size=seen.image_size,
+            off_screen=off_screen,
+            uses_video=seen.observable,
+            uses_audio=voice is not None,
+            turns=(*ended, *self._turns.update(time, elapsed, speaking, self.settings)),
+        )
+
+    def _weigh(self, seen: Speaking, elapsed: float) -> dict[int, Face]:
+        """One step of the network for each face that can be seen."""
+        faces = [face for face in seen.faces if face.observable]
+        self._readings = {
+            face.id: self._readings.get(face.id) or _Reading(Lips(face), self._blank)
+            for face in faces
+        }
+        if not faces:
+            return {}
+        pairs = [(face, self._readings[face.id]) for face in faces]
+        probabilities, states = self._network(
+            np.array([r.lips.features(f, seen, self._ear, elapsed) for f, r in pairs], np.float32),
+            np.array([reading.state for _, reading in pairs]),
+        )
+        weighed = {}
+        for (face, reading), chance, state in zip(
+            pairs, probabilities.tolist(), states, strict=True
+        ):
+            reading.state = state
+            speaking = reading.hysteresis.update(chance, self._time, _ON, _OFF, _HOLD)
+            weighed[face.id] = dataclasses.replace(face, speaking=speaking, probability=chance)
+        return weighed
+
+    def _carry(self, faces: dict[int, Face], voice: Voice | None) -> dict[int, Face]:
+        """A speaker who goes out of sight in mid-turn keeps the voice. No other unseen face can."""
+        now, speaker = self._time, self._speaker
+        if speaking := [face for face in faces.values() if face.speaking]:
+            self._speaker = _Speaker(max(speaking, key=lambda face: face.probability), now, now)
+        elif speaker and (now - speaker.heard > _CARRY_PAUSE or now - speaker.seen > _CARRY_LIMIT):
+            self._speaker = None
+        elif speaker and voice and voice.active:
+            face = faces.get(speaker.face.id)
+            if face is None or not face.observable:
+                speaker.heard = now
+                heard = dataclasses.replace(
+                    face or speaker.face,
+                    speaking=True,
+                    probability=voice.probability,
+                    observable=True,
+                    mouth_opening=0.0,
+                )
+                return {heard.id: heard}
+        return {}

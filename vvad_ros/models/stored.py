@@ -1,0 +1,50 @@
+"""What our own networks share: they load from and save to checkpoints."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.models.checkpoint import describe_checkpoint, write_checkpoint
+
+T = TypeVar("T", bound="StoredNetwork")
+
+
+class StoredNetwork(nn.Module):
+    preprocessing: ClassVar[Mapping[str, Any]]
+
+    def __init__(self, name: str, **sizes: int) -> None:
+        """`sizes` are the subclass's own arguments."""
+        super().__init__()
+        self.architecture = {"name": name, **sizes}
+
+    def example(self, batch: int) -> tuple[Tensor, ...]:
+        """Inputs that `forward` would take."""
+        raise NotImplementedError
+
+    @classmethod
+    def load(cls: type[T], path: Path) -> T:
+        architecture = describe_checkpoint(path, cls.preprocessing)["architecture"]
+        weights = load_file(path)
+        try:
+            with torch.device("meta"):  # allocates nothing, whatever sizes the header claims
+                model = cls(**{key: size for key, size in architecture.items() if key != "name"})
+            model.load_state_dict(weights, assign=True)
+        except (TypeError, ValueError, RuntimeError) as error:
+            message = f"the weights in {path} do not fit its header ({first_line(error)}): retrain"
+            raise VvadError(message) from error
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise VvadError(f"{path} holds weights that are not numbers: retrain")
+        return model.float().eval()
+
+    def save(self, path: Path, training: Mapping[str, Any]) -> None:
+        """Matrices are stored in half precision, which halves the file."""
+        weights = {
+            name: (weight.half() if weight.ndim > 1 else weight).cpu().contiguous().numpy()
+            for name, weight in self.state_dict().items()
+        }
+        write_checkpoint(path, weights, self.architecture, self.preprocessing, training)

@@ -1,0 +1,141 @@
+"""A subscription that takes its type and QoS from whoever publishes."""
+
+import importlib
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
+from rclpy.qos_overriding_options import QoSOverridingOptions
+
+from vvad_ros.options import Option
+
+_RELIABILITY = Option(
+    "auto",
+    "auto is reliable if every publisher is.",
+    choices=("auto", "reliable", "best_effort"),
+)
+# An overridable policy is fixed by the first subscription, so reliability is declared by hand.
+_OVERRIDES = QoSOverridingOptions([QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH])
+_RECHECK = 1.0  # seconds between looks at the graph, once subscribed
+
+
+class Offer(NamedTuple):
+    topic: str
+    type: str
+    reliable: bool
+    latched: bool
+
+
+class MatchedSubscription:
+    """Follows the first of `topics` that is published as one of `types`, the first preferred.
+
+    A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses
+    most large messages from a reliable one. With `latched`, a stored last value is fetched too.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        topics: Sequence[str],
+        types: Sequence[str],
+        callback: Callable[[Any], None],
+        depth: int = 1,
+        latched: bool = False,
+    ) -> None:
+        self._node, self._types, self._callback = node, types, callback
+        self._topics: list[str] = [node.resolve_topic_name(topic) for topic in topics]
+        self._depth, self._latched = depth, latched
+        self.topic = self._topics[0]
+        name = f"qos_overrides.{self.topic}.subscription.reliability"
+        descriptor = ParameterDescriptor(
+            description=_RELIABILITY.description,
+            additional_constraints=_RELIABILITY.allowed,
+            read_only=True,
+        )
+        self._reliability = node.declare_parameter(name, _RELIABILITY.default, descriptor).value
+        _RELIABILITY.check(name, self._reliability)
+        self.offer: Offer | None = None  # what is published now
+        self._subscription: Any = None
+        self._checked = 0.0
+
+    def poll(self) -> None:
+        """Subscribe, or subscribe anew if the publishers have changed. Call it often."""
+        if self.offer and time.monotonic() - self._checked < _RECHECK:
+            return
+        self._checked = time.monotonic()
+        offer = self._best_offer()
+        if offer != self.offer:
+            self.close()
+            if offer:
+                self._subscribe(offer)
+
+    def close(self) -> None:
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._subscription = self.offer = None
+
+    def explain_silence(self, noun: str) -> str:
+        topic = self.offer.topic if self.offer else self.topic
+        publishers = [
+            f"{info.node_name} ({info.topic_type}, {info.qos_profile.reliability.short_key})"
+            for info in self._node.get_publishers_info_by_topic(topic)
+        ]
+        existing = [
+            name
+            for name, types in self._node.get_topic_names_and_types()
+            if set(self._types) & set(types) and self._node.count_publishers(name)
+        ]
+        return (
+            f"no {noun} on {topic}. Its publishers: {', '.join(publishers) or 'none'}. "
+            f"Topics of {noun} that exist: {', '.join(existing) or 'none'}."
+        )
+
+    def _subscribe(self, offer: Offer) -> None:
+        self.offer = offer
+        package, _, name = offer.type.split("/")
+        try:
+            kind = getattr(importlib.import_module(f"{package}.msg"), name)
+        except (ImportError, AttributeError):
+            cure = f"source the workspace that has the publisher's {package}"
+            self._node.get_logger().error(f"cannot read {offer.topic} as {offer.type}: {cure}")
+            return
+        qos = QoSProfile(depth=self._depth)
+        if not offer.reliable:
+            qos.reliability = ReliabilityPolicy.BEST_EFFORT
+        if offer.latched:
+            qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
+        self._subscription = self._node.create_subscription(
+            kind, offer.topic, self._callback, qos, qos_overriding_options=_OVERRIDES
+        )
+        manner = f"{offer.type}, {qos.reliability.short_key}"
+        self._node.get_logger().info(f"reading {offer.topic} ({manner})")
+
+    def _best_offer(self) -> Offer | None:
+        for topic in self._topics:
+            publishers = self._node.get_publishers_info_by_topic(topic)
+            for kind in self._types:
+                if offered := [p.qos_profile for p in publishers if p.topic_type == kind]:
+                    reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offered)
+                    stored = all(q.durability == DurabilityPolicy.TRANSIENT_LOCAL for q in offered)
+                    if self._reliability != "auto":
+                        reliable = self._reliability == "reliable"
+                    return Offer(topic, kind, reliable, self._latched and stored)
+        return None
+
+
+class SilenceWatch:
+    """Says when to explain that nothing has come: after 3 s, and then every 30."""
+
+    def __init__(self) -> None:
+        self.heard()
+
+    def heard(self) -> None:
+        self._explain_at = time.monotonic() + 3
+
+    def due(self) -> bool:
+        if due := time.monotonic() >= self._explain_at:
+            self._explain_at = time.monotonic() + 30
+        return due
