@@ -31,7 +31,8 @@ SYSTEMS = ("audio", "video", "AND", "fusion")
 NOISES = {"clean": None} | {
     f"{kind} {snr} dB": (kind, snr) for kind in ("engine", "babble") for snr in (10, 0, -5)
 }
-OFF_SCREEN, MOUTHING = "off-screen voice", ("mouthing in silence", "mouthing under a voice")
+OFF_SCREEN = "off-screen voice"
+MOUTHING = ("mouthing in silence", "mouthing beside a talker", "mouthing under a voice")
 
 
 class Trial(NamedTuple):
@@ -56,7 +57,8 @@ def conditions(people: Sequence[Recording], random: np.random.Generator) -> dict
         "audio lost": [Trial(scene, lost="audio") for scene in everyone],
         "video lost": [Trial(scene, lost="video") for scene in everyone],
         MOUTHING[0]: talking + [Trial(scenes.dubbed(t, 0 * t.voice, FPS)) for t in talkers],
-        MOUTHING[1]: talking + [Trial(scenes.dubbed(t, stranger(t).voice, FPS)) for t in talkers],
+        MOUTHING[1]: [Trial(scenes.together(both, FPS)) for both, _ in pairs],
+        MOUTHING[2]: talking + [Trial(scenes.dubbed(t, stranger(t).voice, FPS)) for t in talkers],
     }
 
 
@@ -78,6 +80,7 @@ class Bench:
         scores["in a turn"] = 100 * np.mean(flags["turn"][truth])
         if flags["dubbed"].any():
             scores["credited"] = 100 * np.mean(flags["fusion"][flags["dubbed"]])
+            scores["let in"] = 100 * np.mean(flags["turn"][flags["dubbed"]])
         return scores
 
     def _sound(self, trial: Trial) -> Sound:
@@ -185,6 +188,7 @@ def report(people: Sequence[Recording], aligned: set[Path], arguments: argparse.
     ]
     for name, value, limit in targets:
         print(f"{name}: {value:.2f} (at most {limit}){' MISSED' * bool(value > limit)}")
+    print(f"% of an off-screen voice inside a turn of the face: {rows[OFF_SCREEN]['let in']:.2f}")
     return int(any(value > limit for _, value, limit in targets))
 
 

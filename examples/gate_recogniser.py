@@ -1,9 +1,11 @@
 """Hands a speech recogniser only the turns of people who can be seen speaking."""
 
+import contextlib
 from collections import deque
 
 import numpy as np
 import rclpy
+from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 
 from vvad_ros.msg import Audio, Turn
@@ -22,7 +24,7 @@ class Gate(Node):
     def __init__(self) -> None:
         super().__init__("gate")
         self.recent: deque[Audio] = deque(maxlen=3000)  # a minute or more
-        self.create_subscription(Audio, "audio", self.recent.append, 100)
+        self.create_subscription(Audio, "audio", lambda audio: self.recent.append(audio), 100)
         self.create_subscription(Turn, "speaking/turns", self.on_turn, 10)
 
     def on_turn(self, turn: Turn) -> None:
@@ -35,4 +37,5 @@ class Gate(Node):
 
 if __name__ == "__main__":
     rclpy.init()
-    rclpy.spin(Gate())
+    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
+        rclpy.spin(Gate())

@@ -15,7 +15,10 @@ def test_links_between_pages_lead_somewhere(root):
             assert (page.parent / target).exists(), (page.name, target)
 
 
-def test_the_python_example_runs(root, clip_path, capsys):
-    example = re.search(r"```python\n(.*?)```", (root / "docs/python.md").read_text(), re.S)[1]
-    exec(example.replace("talk.mp4", str(clip_path)), {})
+def test_the_python_examples_run(root, clip_path, capsys):
+    page = (root / "docs/python.md").read_text().replace("talk.mp4", str(clip_path))
+    visual, fused = re.findall(r"```python\n(from .*?)```", page, re.S)
+    exec(fused, {})
+    assert re.fullmatch(r"1 [\d.]+ None\n", capsys.readouterr().out)
+    exec(visual, {})
     assert {line.split()[1] for line in capsys.readouterr().out.splitlines()} == {"True", "False"}

@@ -26,7 +26,7 @@ def span(voices):
 def test_finds_the_sentence_at_any_rate_and_piece_size(rate, channels, size):
     samples = np.tile(speech(1, 5, rate)[:, None], channels)
     voices = listen(pieces(samples, rate, size, start=100))
-    assert span(voices) == pytest.approx((101.05, 103.5), abs=0.2)
+    assert span(voices) == pytest.approx((101.05, 103.75), abs=0.2)
     assert np.diff([voice.time for voice in voices]) == pytest.approx(0.032, abs=0.003)
 
 

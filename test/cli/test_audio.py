@@ -9,7 +9,7 @@ from vvad_ros.models.checkpoint import describe_checkpoint
 
 def test_run_fuses_the_inputs_own_sound(vvad, clip):
     write_video(Path("own.mp4"), clip, sound=speech(1.85, 4))
-    write_video(Path("other.mp4"), clip[:50] + clip[49::-1], sound=speech(0.5, 3.3))
+    write_video(Path("other.mp4"), clip[:50] + clip[49::-1], sound=speech(0.9, 3.3))
     outputs = ["-o", "a.jsonl", "--segments", "a.rttm", "--plot", "a.png"]
     done = vvad("run", "--audio", "own.mp4", "other.mp4", *outputs)
     assert (done.status, done.err) == (0, "")
@@ -17,7 +17,7 @@ def test_run_fuses_the_inputs_own_sound(vvad, clip):
     lines = [json.loads(line) for line in Path("a.jsonl").read_text().splitlines()]
     fields = ("speaking", "off_screen", "uses_video", "uses_audio")
     assert [lines[90][key] for key in fields] == [True, False, True, True]
-    assert [lines[120 + 50][key] for key in fields] == [False, True, True, True]
+    assert [lines[120 + 90][key] for key in fields] == [False, True, True, True]
     speakers = {(row[1], row[7]) for row in map(str.split, Path("a.rttm").read_text().splitlines())}
     assert {("own", "face1"), ("other", "offscreen")} <= speakers
     assert ("other", "face1") not in speakers

@@ -52,7 +52,7 @@ def test_a_voice_with_moving_lips_is_one_turn_that_clips_no_word(talker):
     start, end = [turn for turn in turns(results) if turn.speaker == 1]
     assert (start.start, start.end) == (end.start, None)
     assert 1.4 < end.start < 1.85
-    assert 4.1 < end.end < 4.7
+    assert 4.3 < end.end < 5
 
 
 def test_a_bystanders_voice_is_off_screen(listener):
@@ -114,23 +114,21 @@ def test_a_latched_flag_never_times_out(listener):
     assert not fuser.see(listener[-1], 56).uses_audio
 
 
-def test_of_two_moving_mouths_it_prefers_the_one_that_follows_the_voice():
-    heard = voices(0.3, 3)
-    levels = np.interp(
-        np.arange(75) / 30 + 0.05, *zip(*((v.time, v.level) for v in heard), strict=True)
-    )
-    openings = np.clip((levels + 45) / 300, 0, 0.1)
-    face = Face(1, True, 0.8, True, Box(0, 0, 9, 9))
-    seen = [
-        Speaking(
-            tuple(dataclasses.replace(face, id=k, mouth_opening=o) for k, o in enumerate(pair, 1))
-        )
-        for pair in zip(openings, np.roll(openings, 14), strict=True)
-    ]
-    in_time, out_of_time = np.mean(
-        [[f.probability for f in r.faces] for r in fuse(seen, heard)[40:]], 0
-    )
-    assert in_time > out_of_time + 0.1
+def test_of_two_talking_faces_it_prefers_the_one_whose_lips_follow_the_sound(talker):
+    """Both are the man, half a second apart. The sound swells as the first or the second opens."""
+    faces = [result.faces[0] for result in talker[66:110]] * 4
+    pairs = zip(faces, faces[15:], strict=False)
+    seen = [Speaking((first, dataclasses.replace(second, id=2))) for first, second in pairs]
+    lead_in = [Voice(n / 30, False, 0.01, -65) for n in range(-9, 0)]
+
+    def preference(index):
+        levels = [min(-75 + 800 * result.faces[index].mouth_opening, -22) for result in seen]
+        heard = [Voice(n / 30, True, 0.99, level) for n, level in enumerate(levels)]
+        results = fuse(seen, lead_in + heard)[45:]
+        return np.mean([r.faces[0].probability - r.faces[1].probability for r in results])
+
+    assert preference(0) > 0.2
+    assert preference(1) < -0.2
 
 
 @given(

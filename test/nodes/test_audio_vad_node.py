@@ -22,8 +22,10 @@ def test_hears_both_audio_common_packages(graph, sourced, root, package, coding)
     microphone = graph.spawn(*sourced(package), *module, graph.namespace, coding)
     graph.until(lambda: microphone.popen.poll() is not None)
     assert microphone.wait() == 0
-    active = [header_time(v.header) - header_time(voices[0].header) for v in voices if v.active]
-    assert (active[0], active[-1]) == pytest.approx((1.05, 3.5), abs=0.35)
+    active = [
+        4 + header_time(v.header) - header_time(voices[-1].header) for v in voices if v.active
+    ]
+    assert (active[0], active[-1]) == pytest.approx((1.05, 3.75), abs=0.35)
 
 
 def test_survives_bad_audio_and_takes_a_new_threshold(graph):

@@ -47,8 +47,8 @@ class Feed:
 
 def test_the_three_nodes_gate_a_recogniser(graph, root, clip, tmp_path):
     """A bystander speaks while the man listens, and then the man speaks."""
-    images = clip[:50] + clip[49::-1] + clip + [clip[-1]] * 50
-    sound = speech(0.3, 9) + speech(100 / 30 + 1.85, 9)
+    images = clip[:50] + clip[49::-1] + clip + [clip[-1]] * 70
+    sound = speech(0.9, 10) + speech(100 / 30 + 1.85, 10)
     video = write_video(tmp_path / "scene.mp4", images, sound=sound)
     fused, turns = (
         graph.listen(FusedSpeaking, "speaking/fused"),
@@ -64,7 +64,7 @@ def test_the_three_nodes_gate_a_recogniser(graph, root, clip, tmp_path):
     graph.until(lambda: "said" in gate.log and turns and turns[-1].speaker == 1)
     ((speaker, seconds),) = re.findall(r"face (\d+) said ([\d.]+) s", gate.log)
     assert speaker == "1"
-    assert 2.3 < float(seconds) < 3.4
+    assert 2.3 < float(seconds) < 3.6
     assert [(t.event, t.speaker) for t in turns[:2]] == [(Turn.START, 0), (Turn.END, 0)]
     assert any(m.speaking and m.uses_audio and m.uses_video for m in fused)
     graph.until(lambda: not (fused[-1].uses_audio or fused[-1].uses_video or fused[-1].faces))

@@ -72,7 +72,8 @@ class Graph:
             process.wait()
         self._executor.shutdown()
         self.node.destroy_node()
-        assert not [process.log for process in self._processes if "Traceback" in process.log]
+        logs = "\n".join(process.log for process in self._processes)
+        assert "Traceback" not in logs, logs
 
     def spawn(self, *command):
         self._processes.append(Process(command, self._folder / f"{len(self._processes)}.log"))
@@ -88,7 +89,7 @@ class Graph:
     def until(self, condition):
         deadline = time.monotonic() + PATIENCE
         while not (value := condition()):
-            assert time.monotonic() < deadline, [process.log for process in self._processes]
+            assert time.monotonic() < deadline, "\n".join(p.log for p in self._processes)
             self._executor.spin_once(timeout_sec=0.02)
         return value
 

@@ -9,7 +9,7 @@ from vvad_ros.audio.sound import Sound
 
 
 def speech(start, seconds, rate=16_000):
-    """That many seconds of a quiet room, in which the sentence, about 2 s long, begins at `start`."""
+    """That many seconds of a quiet room, in which the sentence, 2.5 s long, begins at `start`."""
     resampler = av.AudioResampler("flt", "mono", rate)
     with av.open(str(Path(__file__).with_name("speech.opus"))) as file:
         frames = [out for frame in file.decode(audio=0) for out in resampler.resample(frame)]

@@ -2,10 +2,12 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 
-from vvad_ros.results import Face, Speaking, Voice
+from vvad_ros.results import Face, Voice
 
-FEATURES = 14
+FEATURES = 12
+TIMINGS = 2  # the last of the features
 #: What a fusion checkpoint must have been trained on. Raise the version when a feature changes.
 PREPROCESSING = {"evidence": 1}
 
@@ -13,8 +15,9 @@ _MAX_AGE = 0.5  # seconds; older audio counts as lost
 _QUIETEST = -75.0  # dB
 _CREEP = 4.0  # dB a second at which the noise floor rises and the peak falls
 _TREND = 0.3  # seconds; what is faster than this in a level or an opening is syllables
-_LIP_LEAD = 0.05  # lips move this much before their sound is measured
-_SYNC = 1.5  # seconds over which the two are correlated
+_LAGS = (0, 2, 4)  # in steps of the VAD; cameras are rarely in step with their microphones
+_UNSURE = 0.01  # keeps the correlation near 0 until both have moved
+_SYNC = 2.0  # seconds over which the two are correlated
 
 
 def _logit(probability: float) -> float:
@@ -31,7 +34,7 @@ class Ear:
     def __init__(self) -> None:
         self.voice: Voice | None = None  # the latest that is due; `None` without audio
         self.began = -math.inf  # when the voice last became active
-        self.ripple = 0.0
+        self.ripples = deque([0.0] * (_LAGS[-1] + 1), maxlen=_LAGS[-1] + 1)  # of the level
         self._waiting: deque[Voice] = deque(maxlen=1024)
         self._latched = False
         self._floor = self._peak = self._trend = math.nan
@@ -64,7 +67,7 @@ class Ear:
         if math.isnan(self._floor):
             return [*sure, 0, 0, 0, 0, 0]
         above, spread = max(self.voice.level, _QUIETEST) - self._floor, self._peak - self._floor
-        return [*sure, 1, above / 20, spread / 20, (self._floor + 50) / 20, self.ripple]
+        return [*sure, 1, above / 20, spread / 20, (self._floor + 50) / 20, self.ripples[-1]]
 
     def _take(self, voice: Voice) -> None:
         last, self.voice = self.voice, voice
@@ -73,30 +76,46 @@ class Ear:
         level = max(voice.level, _QUIETEST)  # stays NaN if the VAD gives no level
         if last is None or math.isnan(self._floor + level):
             self._floor = self._peak = self._trend = level
-            self.ripple = 0.0
+            self.ripples.extend([0.0] * len(self.ripples))
             return
         elapsed = max(voice.time - last.time, 0)
         self._floor = min(level, self._floor + _CREEP * elapsed)
         self._peak = max(level, self._peak - _CREEP * elapsed)
         self._trend = _toward(self._trend, level, elapsed, _TREND)
-        self.ripple = (level - self._trend) / 10
+        self.ripples.append((level - self._trend) / 10)
 
 
 class Lips:
     """How one mouth moves, and how well that has followed the sound."""
 
     def __init__(self, face: Face) -> None:
-        self._trend = self._delayed = face.mouth_opening
-        self._together = self._own = self._sound = 0.0
+        self._trend = face.mouth_opening
+        self._power = self._sound_power = 0.0
+        self._products = [0.0] * len(_LAGS)
+        self.sync = 0.0  # the correlation at the best lag
 
-    def features(self, face: Face, seen: Speaking, ear: Ear, elapsed: float) -> list[float]:
+    def follow(self, face: Face, ear: Ear, elapsed: float) -> None:
         self._trend = _toward(self._trend, face.mouth_opening, elapsed, _TREND)
-        self._delayed = _toward(self._delayed, face.mouth_opening, elapsed, _LIP_LEAD)
-        ripple = 50 * (self._delayed - self._trend)
-        self._together = _toward(self._together, ripple * ear.ripple, elapsed, _SYNC)
-        self._own = _toward(self._own, ripple**2, elapsed, _SYNC)
-        self._sound = _toward(self._sound, ear.ripple**2, elapsed, _SYNC)
-        sync = self._together / math.sqrt(self._own * self._sound + 1e-3)
-        rival = max((other.probability for other in seen.faces if other.id != face.id), default=0)
-        mouth = [_logit(face.probability), 15 * face.mouth_opening, ripple, ripple * ear.ripple]
-        return [*mouth, 2 * sync, rival, math.log(elapsed / 0.04), *ear.features()]
+        ripple, heard = (
+            40 * (face.mouth_opening - self._trend),
+            [ear.ripples[-1 - n] for n in _LAGS],
+        )
+        self._power = _toward(self._power, ripple**2, elapsed, _SYNC)
+        self._sound_power = _toward(self._sound_power, heard[1] ** 2, elapsed, _SYNC)
+        self._products = [
+            _toward(old, ripple * new, elapsed, _SYNC)
+            for old, new in zip(self._products, heard, strict=True)
+        ]
+        self.sync = max(self._products) / math.sqrt(self._power * self._sound_power + _UNSURE)
+
+
+def evidence(mouths: Sequence[tuple[Face, Lips]], ear: Ear, elapsed: float) -> list[list[float]]:
+    """Advance each mouth by one image, and give its `FEATURES`; the first is the camera's logit."""
+    for face, lips in mouths:
+        lips.follow(face, ear, elapsed)
+    rows, shared = [], [math.log(elapsed / 0.04), *ear.features()]
+    for face, own in mouths:
+        others = ((other.probability, lips.sync) for other, lips in mouths if lips is not own)
+        rival, sync = max(others, default=(0, 0))
+        rows.append([_logit(face.probability), rival, *shared, own.sync, rival * (own.sync - sync)])
+    return rows

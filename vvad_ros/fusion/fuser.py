@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vvad_ros.fusion.evidence import PREPROCESSING, Ear, Lips
+from vvad_ros.fusion.evidence import PREPROCESSING, Ear, Lips, evidence
 from vvad_ros.fusion.turns import TurnTracker
 from vvad_ros.hysteresis import Hysteresis
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, describe_checkpoint, model_path
@@ -121,8 +121,9 @@ class Fuser:
         if not faces:
             return {}
         pairs = [(face, self._readings[face.id]) for face in faces]
+        rows = evidence([(face, reading.lips) for face, reading in pairs], self._ear, elapsed)
         probabilities, states = self._network(
-            np.array([r.lips.features(f, seen, self._ear, elapsed) for f, r in pairs], np.float32),
+            np.array(rows, np.float32),
             np.array([reading.state for _, reading in pairs]),
         )
         weighed = {}

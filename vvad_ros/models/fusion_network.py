@@ -2,19 +2,21 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from vvad_ros.fusion.evidence import FEATURES, PREPROCESSING
+from vvad_ros.fusion.evidence import FEATURES, PREPROCESSING, TIMINGS
 from vvad_ros.models.stored import StoredNetwork
 
 
 class FusionNetwork(StoredNetwork):
     preprocessing = PREPROCESSING
 
-    def __init__(self, state_size: int = 32) -> None:
+    def __init__(self, state_size: int = 16) -> None:
         super().__init__("fusion", state_size=state_size)
-        self.embed = nn.Sequential(nn.Linear(FEATURES, state_size), nn.ReLU())
+        self.embed = nn.Sequential(nn.Linear(FEATURES - TIMINGS, state_size), nn.ReLU())
         self.gru = nn.GRU(state_size, state_size, batch_first=True)
         self.head = nn.Linear(state_size, 1)
+        self.timing = nn.Parameter(torch.zeros(TIMINGS))
 
     def example(self, batch: int) -> tuple[Tensor, ...]:
         return torch.zeros(batch, FEATURES), torch.zeros(batch, self.gru.hidden_size)
@@ -25,5 +27,10 @@ class FusionNetwork(StoredNetwork):
         return logits[:, 0].sigmoid(), state[0]
 
     def sequences(self, evidence: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        outputs, last = self.gru(self.embed(evidence), state)
-        return 4 * evidence[..., 0] + 2 * self.head(outputs)[..., 0], last  # 0: the camera's logit
+        """Timing bypasses the GRU, so that better timing can never count against a face.
+
+        Given the lips themselves, the GRU learns the few people it is trained on by heart.
+        """
+        outputs, last = self.gru(self.embed(evidence[..., :-TIMINGS]), state)
+        timing = (F.softplus(self.timing) * evidence[..., -TIMINGS:]).sum(dim=2)
+        return 4 * evidence[..., 0] + 2 * self.head(outputs)[..., 0] + 4 * timing, last

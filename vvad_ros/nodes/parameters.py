@@ -64,7 +64,8 @@ class Parameters(Generic[T]):
         except VvadError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.value = value
-        self._on_change(changes)
+        if changes:
+            self._on_change(changes)
         return SetParametersResult(successful=True)
 
 

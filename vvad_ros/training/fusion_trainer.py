@@ -11,7 +11,7 @@ from tqdm import tqdm
 
 from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.errors import VvadError
-from vvad_ros.fusion.evidence import Ear, Lips
+from vvad_ros.fusion.evidence import Ear, Lips, evidence
 from vvad_ros.models.fusion_network import FusionNetwork
 from vvad_ros.results import Face
 from vvad_ros.settings import FusionTrainingSettings
@@ -21,7 +21,14 @@ from vvad_ros.training.scenes import Recording, Scene, Take
 
 _LENGTH, _BATCH = 128, 64
 _LONGEST = 6.0  # seconds of one recording in a scene
-_KINDS = {"talking": 0.48, "silent": 0.08, "dubbed": 0.24, "turns": 0.14, "mouthing": 0.06}
+_KINDS = {
+    "talking": 0.4,
+    "silent": 0.05,
+    "dubbed": 0.24,
+    "turns": 0.12,
+    "rivals": 0.14,
+    "mouthing": 0.05,
+}
 _BARE_FLAG_SHARE = 0.15
 
 
@@ -31,7 +38,7 @@ def train_fusion(
     mixer = _Mixer(recordings, np.random.default_rng(settings.seed))
     progress = tqdm(range(settings.scenes), "Mixing", unit="scene", disable=None)
     rows = [row for _ in progress for row in mixer.rows()]
-    evidence, truth, known = (torch.from_numpy(np.array(part)) for part in zip(*rows, strict=True))
+    features, truth, known = (torch.from_numpy(np.array(part)) for part in zip(*rows, strict=True))
     weights = known * edge_weights(truth)
 
     torch.manual_seed(settings.seed)
@@ -40,7 +47,7 @@ def train_fusion(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 6e-3, total_steps=settings.scenes)
     for _ in tqdm(range(settings.scenes), "Training", unit="step", disable=None):
         batch = torch.randint(len(truth), (_BATCH,))
-        logits, _ = network.sequences(evidence[batch])
+        logits, _ = network.sequences(features[batch])
         optimiser.zero_grad()
         F.binary_cross_entropy_with_logits(logits, truth[batch], weights[batch]).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
@@ -75,7 +82,7 @@ class _Mixer:
             background += noise.babble(scene.samples, snr, random, [o.voice for o in others])
         self._voices.reset()
         voices = self._voices.update(
-            scene.sound(background, random.uniform(-14, 8), random.normal(0, 0.06))
+            scene.sound(background, random.uniform(-14, 8), random.normal(0, 0.05))
         )
         ear, bare = Ear(), random.random() < _BARE_FLAG_SHARE
         for voice in voices:
@@ -84,12 +91,11 @@ class _Mixer:
             )
 
         seen, elapsed = scene.seen(), float(scene.times[1])
-        lips, evidence = [Lips(face) for face in seen[0].faces], []
+        lips, steps = [Lips(face) for face in seen[0].faces], []
         for time, result in zip(scene.times.tolist(), seen, strict=True):
             ear.advance(time)
-            pairs = zip(lips, result.faces, strict=True)
-            evidence.append([own.features(face, result, ear, elapsed) for own, face in pairs])
-        for take, own in zip(scene.takes, np.array(evidence).swapaxes(0, 1), strict=True):
+            steps.append(evidence(list(zip(result.faces, lips, strict=True)), ear, elapsed))
+        for take, own in zip(scene.takes, np.array(steps).swapaxes(0, 1), strict=True):
             frames = np.flatnonzero([face.observable for face in take.faces])
             frames = frames[random.integers(max(len(frames) - _LENGTH, 0) + 1) :][:_LENGTH]
             if len(frames):
@@ -118,9 +124,11 @@ class _Mixer:
                 return scenes.alone(listeners[0], fps)
             case "dubbed":
                 return scenes.dubbed(listeners[0], talker.voice * random.uniform(0.3, 1.2), fps)
+            case "rivals":
+                return scenes.together([talker, other], fps, both_heard=random.random() < 0.3)
             case "turns":
                 return scenes.taking_turns([talker, other], listeners, fps)
-        return scenes.dubbed(talker, other.voice * (random.random() < 0.2), fps)
+        return scenes.dubbed(talker, 0 * talker.voice, fps)
 
     def _blurred(self, take: Take) -> Take:
         """The CRNN has seen these people, and is surer of them than it will be of strangers."""

@@ -124,3 +124,12 @@ def taking_turns(talkers: Sequence[Recording], listeners: Sequence[Recording], f
     length = round(len(first) / fps * RATE)
     voice = np.concatenate([np.pad(talkers[0].voice, (0, length))[:length], talkers[1].voice])
     return Scene(np.arange(len(first) + len(second)) / fps, takes, voice)
+
+
+def together(talkers: Sequence[Recording], fps: float, both_heard: bool = False) -> Scene:
+    """Two faces talk at once. Unless both are heard, only timing can tell whose the voice is."""
+    first, second = talkers
+    times = np.arange(0, min(first.duration, second.duration), 1 / fps)
+    length = min(len(first.voice), len(second.voice))
+    voice = first.voice[:length] + both_heard * second.voice[:length]
+    return Scene(times, [first.take(times), second.take(times, both_heard)], voice)
