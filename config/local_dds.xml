@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS on shared memory alone: no socket is opened, so nothing leaves this machine. -->
+<!-- Fast DDS on shared memory alone: with no network transport, nothing leaves this machine. -->
 <dds xmlns="http://www.eprosima.com">
   <profiles>
     <transport_descriptors>
@@ -12,6 +12,12 @@
     </transport_descriptors>
     <participant profile_name="this_machine" is_default_profile="true">
       <rtps>
+        <!-- A process that misses the first announcements would otherwise wait 3 s. -->
+        <builtin>
+          <discovery_config>
+            <leaseAnnouncement><sec>0</sec><nanosec>300000000</nanosec></leaseAnnouncement>
+          </discovery_config>
+        </builtin>
         <useBuiltinTransports>false</useBuiltinTransports>
         <userTransports>
           <transport_id>memory</transport_id>

@@ -50,12 +50,14 @@ def main() -> int:
     node, display = rclpy.create_node("demo"), Display()
     node.create_subscription(Speaking, "speaking", display.show, 10)
     clip = cache.require(cache.DEMO_CLIP)
-    processes = [start("vvad_node"), start("replay_node", f'source:="{clip}"', "hold:=2")]
+    processes = [start("vvad_node")]
     deadline = time.monotonic() + PATIENCE
     try:
         while not display.ended and time.monotonic() < deadline:
             if any(process.poll() for process in processes):
                 break
+            if len(processes) == 1 and node.count_publishers("speaking"):  # so that none is missed
+                processes.append(start("replay_node", f'source:="{clip}"', "hold:=2"))
             rclpy.spin_once(node, timeout_sec=0.1)
     except KeyboardInterrupt:
         return 130

@@ -35,7 +35,6 @@ def test_train_fusion_writes_a_checkpoint_that_is_not_taken_for_a_crnn(vvad, cli
     write_video(Path("c.mp4"), clip[:50])
     Path("clips.csv").write_text("file,person\na.mp4,a\nb.mp4,b\nc.mp4,c\n")
     Path("speech.csv").write_text("file,start,end\na.mp4,1.85,4\nb.mp4,1.85,4\n")
-    Path("out").mkdir()
-    assert vvad("train-fusion", ".", "-o", "out/f.safetensors", "--scenes", 25).status == 0
-    assert describe_checkpoint(Path("out/f.safetensors"), PREPROCESSING)["training"]["scenes"] == 25
-    assert "not swapped" in vvad("run", "a.mp4", "--model", "out/f.safetensors").err
+    assert vvad("train-fusion", ".", "-o", "f.safetensors", "--scenes", 25).status == 0
+    assert describe_checkpoint(Path("f.safetensors"), PREPROCESSING)["training"]["scenes"] == 25
+    assert "not swapped" in vvad("run", "a.mp4", "--model", "f.safetensors").err

@@ -68,6 +68,7 @@ def test_every_parameter_is_described(graph):
         ("vvad_node", ["-p", "device:=tpu"], "device must be one of auto, cpu, cuda"),
         ("vvad_node", ["-p", "device:=cuda"], "no NVIDIA GPU is visible"),
         ("vvad_node", ["-p", "model:=nowhere"], "model file nowhere does not exist"),
+        ("vvad_node", ["-p", "use_sim_time:=3"], "use_sim_time"),
         ("replay_node", [], "source is not set"),
         ("replay_node", ["-p", "source:=99"], "there is no camera /dev/video99"),
     ],

@@ -6,6 +6,8 @@ import pytest
 pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import Image
 from std_msgs.msg import Bool, Header
 
@@ -128,6 +130,18 @@ def test_a_lifecycle_manager_can_drive_it(graph, clip):
     assert min(ids(after)) > max(ids(before))
     assert graph.transition("shutdown")
     assert graph.state() == "finalized"
+
+
+def test_an_impossible_transition_does_not_end_it(graph):
+    node = graph.start("vvad_node")
+    assert graph.state() == "active"
+    client = graph.node.create_client(ChangeState, "vvad_node/change_state")
+    graph.until(client.service_is_ready)
+    future = client.call_async(
+        ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
+    )
+    graph.until(lambda: future.done() or "refused a transition" in node.log)
+    assert graph.state() == "active"
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -1,4 +1,6 @@
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -50,3 +52,15 @@ def test_a_damaged_cache_is_named(filled):
     (cache.folder() / "mesh.onnx").write_bytes(b"damaged")
     with pytest.raises(VvadError, match=r"mesh\.onnx.*delete it and run `vvad setup`"):
         SpeakingDetector(Settings(device="cpu"))
+
+
+def test_nothing_is_written_outside_the_cache_so_no_telemetry_is_on(filled, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("VVAD_CACHE", str(filled.parent))
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("XDG_CACHE_HOME", "ORT_DISABLE_TELEMETRY", "CI"):
+        monkeypatch.delenv(name, raising=False)
+    command = [sys.executable, "-m", "vvad_ros.cli", "run", "--audio", "--device", "cpu"]
+    subprocess.run([*command, filled / cache.DEMO_CLIP], check=True)
+    assert list(home.rglob("*")) == []

@@ -22,7 +22,7 @@ from vvad_ros.media import reports
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.history import History
 from vvad_ros.media.inputs import open_source
-from vvad_ros.media.source import Frame
+from vvad_ros.media.source import Frame, Source
 from vvad_ros.media.video_writer import VideoWriter
 from vvad_ros.models.checkpoint import model_path
 from vvad_ros.runtime.networks import open_runtime
@@ -86,9 +86,10 @@ class _Run:
         detector = SpeakingDetector(self._settings, self._runtime)  # a new one: ids start at 1
         listener = Listener(*self._listening) if self._arguments.audio else None
         with ExitStack() as files:
-            writer, live = None, False
+            writer, source = None, None
             try:
-                for frame, sounds, live in self._frames(history.name):
+                source = open_source(history.name, self._input_settings)
+                for frame, sounds in self._frames(source):
                     result = detector.update(frame.image, frame.time)
                     if listener:
                         result = listener.update(result, frame.time, sounds)
@@ -96,37 +97,34 @@ class _Run:
                     if self._arguments.output:
                         self._records = self._records or self._create(self._arguments.output)
                         record = reports.record(history.name, frame, result)
-                        print(record, file=self._records, flush=live)
+                        print(record, file=self._records, flush=source.live)
                     if video:
                         writer = writer or files.enter_context(
                             closing(VideoWriter(files.enter_context(replacing(video))))
                         )
                         writer.write(annotate(frame.image, result.faces), frame.time)
+            except VvadError as error:
+                self._failed = True
+                report(f"{history.name}: {str(error).removeprefix(f'{history.name}: ')}")
             except KeyboardInterrupt:
-                if not live:  # for a camera, this is how a run ends
+                if not (source and source.live):  # for a camera, this is how a run ends
                     raise
 
-    def _frames(self, name: str) -> Iterator[tuple[Frame, list[Sound], bool]]:
-        """The input's frames, each with its sound and whether it is live, under a progress bar."""
+    def _frames(self, source: Source) -> Iterator[tuple[Frame, list[Sound]]]:
+        """Each frame with its sound, under a progress bar, and then any warnings."""
+        name, heard = source.name, False
         hidden = self._arguments.quiet or None  # None: shown on a terminal only
-        heard = False
-        try:
-            source = open_source(name, self._input_settings)
-            with tqdm(desc=Path(name).name, unit="frame", leave=False, disable=hidden) as progress:
-                for frame, sounds in source.with_sound(self._arguments.audio):
-                    heard |= bool(sounds)
-                    progress.total = source.length
-                    progress.update()
-                    yield frame, sounds, source.live
-        except VvadError as error:
-            self._failed = True
-            report(error)
-        else:
-            if self._arguments.audio and not heard:
-                print(f"vvad: warning: {name} has no sound: it rests on video", file=sys.stderr)
-            if source.skipped:
-                warning = f"{name}: skipped {source.skipped} broken, the first because"
-                print(f"vvad: warning: {warning} {source.first_fault}", file=sys.stderr)
+        with tqdm(desc=Path(name).name, unit="frame", leave=False, disable=hidden) as progress:
+            for frame, sounds in source.with_sound(self._arguments.audio):
+                heard |= bool(sounds)
+                progress.total = source.length
+                progress.update()
+                yield frame, sounds
+        if self._arguments.audio and not heard:
+            print(f"vvad: warning: {name} has no sound: it rests on video", file=sys.stderr)
+        if source.skipped:
+            warning = f"{name}: skipped {source.skipped} broken, the first because"
+            print(f"vvad: warning: {warning} {source.first_fault}", file=sys.stderr)
 
     def _create(self, path: Path) -> TextIO:
         draft = self._files.enter_context(replacing(path))

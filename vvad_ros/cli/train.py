@@ -12,7 +12,7 @@ from vvad_ros.cli.destinations import check_destinations, check_suffix
 from vvad_ros.errors import VvadError
 from vvad_ros.runtime.networks import open_runtime, resolve_device
 from vvad_ros.settings import TrainingSettings
-from vvad_ros.training.corpus import read_corpus
+from vvad_ros.training.corpus import Clip, read_corpus
 from vvad_ros.training.crops import CropSet
 from vvad_ros.training.cutting import CropCutter
 
@@ -23,9 +23,11 @@ def main(arguments: argparse.Namespace) -> int:
     if not (arguments.output or arguments.save_crops):
         raise VvadError("nothing to write: give --output MODEL.safetensors, or --save-crops FILE")
     check_suffix("--output", arguments.output, [".safetensors"])
-    check_destinations([arguments.output, arguments.save_crops], [arguments.data])
+    clips = read_corpus(arguments.data) if arguments.data.is_dir() else []
+    inputs = [*arguments.data.glob("*.csv"), *(c.path for c in clips)] or [arguments.data]
+    check_destinations([arguments.output, arguments.save_crops], inputs)
 
-    data = _crops(arguments.data)
+    data = _crops(arguments.data, clips)
     facts = {"frames": len(data.time), "people": len(np.unique(data.person))}
     print(
         f"{facts['frames']} frames of {facts['people']} people, {data.speaking.mean():.0%} speech"
@@ -41,11 +43,10 @@ def main(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _crops(data: Path) -> CropSet:
+def _crops(data: Path, clips: list[Clip]) -> CropSet:
     if not data.exists():
         raise VvadError(f"{data} does not exist: give a folder with clips.csv and speech.csv")
-    if not data.is_dir():
+    if not clips:
         return CropSet.load(data)
-    clips = read_corpus(data)
     cv2.setNumThreads(0)
     return CropCutter(open_runtime("cpu")).cut(clips)

@@ -17,7 +17,7 @@ from vvad_ros.training.scenes import record
 def main(arguments: argparse.Namespace) -> int:
     settings = settings_from(arguments, FusionTrainingSettings)
     check_suffix("--output", arguments.output, [".safetensors"])
-    check_destinations([arguments.output], [arguments.data, model_path(settings.model)])
+    check_destinations([arguments.output], [model_path(settings.model)])
     cv2.setNumThreads(0)
     recordings = record(read_corpus(arguments.data), Settings(model=settings.model))
     facts = {**dataclasses.asdict(settings), "model": model_path(settings.model).name}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import VvadError, first_line
 from vvad_ros.media.camera import Camera
 from vvad_ros.media.folder import ImageFolder, image_files
 from vvad_ros.media.source import Source, natural_order
@@ -13,7 +13,13 @@ _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
 
 def open_source(name: str, settings: InputSettings | None = None) -> Source:
     """A video, a bag, an image folder, or a camera given as `0` or `/dev/video0`."""
-    settings = settings or InputSettings()
+    try:
+        return _open(name, settings or InputSettings())
+    except OSError as error:
+        raise VvadError(f"{name}: {first_line(error)}: check the path's permissions") from error
+
+
+def _open(name: str, settings: InputSettings) -> Source:
     path = Path(name).expanduser()
     if name.isdecimal() and not path.exists():
         path = Path(f"/dev/video{int(name)}")

@@ -9,6 +9,7 @@ from typing import Any
 import cv2
 import rclpy
 from rclpy.clock import Clock, ClockType
+from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.logging import get_logger
@@ -43,10 +44,16 @@ def run(name: str, make_node: Callable[[str], Node]) -> None:
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not signals:
-            executor.spin_once()
+            try:
+                executor.spin_once()
+            except rclpy_implementation.RCLError as error:
+                # rclpy lets a request for an impossible lifecycle transition end the process.
+                if "Transition is not registered" not in str(error):
+                    raise
+                get_logger(name).error("refused a transition: see `ros2 lifecycle list`")
     except Finished:
         pass
-    except VvadError as error:
+    except (VvadError, ParameterException) as error:
         get_logger(name).error(str(error))
         sys.exit(1)
     finally:
@@ -86,7 +93,10 @@ def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any
 def output(node: Node, kind: type, topic: str) -> Any:
     """A reliable, volatile publisher of depth 10, with the standard QoS overrides."""
     overrides = QoSOverridingOptions.with_default_policies()
-    return node.create_publisher(kind, topic, 10, qos_overriding_options=overrides)
+    try:
+        return node.create_publisher(kind, topic, 10, qos_overriding_options=overrides)
+    except RuntimeError as error:
+        raise VvadError(f"{first_line(error)}: check the qos_overrides of {topic}") from error
 
 
 class OnceLog:

@@ -1,12 +1,12 @@
 """The CPU path: cached ONNX files on ONNX Runtime, without torch."""
 
 import hashlib
+import os
 import pkgutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from vvad_ros.errors import first_line
 from vvad_ros.runtime import cache
@@ -16,6 +16,11 @@ from vvad_ros.runtime.networks import Network, Runtime
 class OnnxRuntime(Runtime):
     def __init__(self, threads: int = 1) -> None:
         super().__init__("cpu")
+        # Its official builds report to their maker unless this is set before they load.
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+        import onnxruntime
+
+        self._session = onnxruntime.InferenceSession
         self._options = onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = threads
         self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -28,7 +33,7 @@ class OnnxRuntime(Runtime):
 
     def open(self, path: Path) -> Network:
         try:
-            session = onnxruntime.InferenceSession(path, self._options, ["CPUExecutionProvider"])
+            session = self._session(path, self._options, ["CPUExecutionProvider"])
         except Exception as error:  # its exceptions share no other base
             raise cache.damaged(path, first_line(error)) from error
         names = [argument.name for argument in session.get_inputs()]
