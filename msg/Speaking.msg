@@ -7,5 +7,5 @@ bool speaking           # some face is speaking
 float32 probability     # the highest of any face, 0 to 1
 bool observable         # some mouth can be judged; false is "can't tell", not "silent"
 Face[] faces            # in order of id
-uint32 image_width      # of the image that the boxes are in; 0 without one
+uint32 image_width      # of the image that the boxes are in; 0 when images have stopped
 uint32 image_height

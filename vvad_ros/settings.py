@@ -17,19 +17,19 @@ class Settings(Options):
     )
     threads: int = option(1, "ONNX Runtime's threads on the CPU.", limits=(1, 64))
     on_threshold: float = option(
-        0.6,
+        0.7,
         "A face starts speaking at this probability. Higher: fewer false alarms, later starts.",
         limits=(0, 1),
         live=True,
     )
     off_threshold: float = option(
-        0.4,
+        0.35,
         "It stops below this one, which is at most on_threshold. Higher: earlier ends, more gaps.",
         limits=(0, 1),
         live=True,
     )
     min_silence: float = option(
-        0.04,
+        0.02,
         "How long the probability must stay low to end speech. Higher: fewer gaps, later ends.",
         unit="s",
         limits=(0, 5),
@@ -78,8 +78,8 @@ class InputSettings(Options):
 
 @dataclass(frozen=True)
 class TrainingSettings(Options):
-    steps: int = option(8000, "Optimiser steps.", limits=(1, 10_000_000))
-    batch: int = option(48, "Sequences in each step.", limits=(2, 4096))
+    steps: int = option(6000, "Optimiser steps.", limits=(1, 10_000_000))
+    batch: int = option(16, "Sequences in each step.", limits=(2, 4096))
     seed: int = option(
         0, "Seeds the weights, the sampling and the augmentation.", limits=(0, 2**31)
     )

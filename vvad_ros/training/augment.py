@@ -11,10 +11,6 @@ from vvad_ros.training.crops import STORED_SIDE
 _TURNED_SHARE = 0.4
 _CUT_OUT_SHARE = 0.2
 _COVERED_SHARE = 0.15
-_SHAKE = 1.0
-_BEND = 1.0
-_BLUR = 1.6
-_NOISE = 1.0
 
 
 def augment(crops: Tensor, chance: Chance) -> Tensor:
@@ -49,7 +45,7 @@ def _spread(cells: Tensor) -> Tensor:
 
 def _misplace(x: Tensor, y: Tensor, chance: Chance) -> tuple[Tensor, Tensor]:
     """The tracker's errors: a fixed offset, drift, jitter and the odd jump."""
-    drift, jitter = chance.mostly_small(2 * _SHAKE), chance.mostly_small(0.4 * _SHAKE)
+    drift, jitter = chance.mostly_small(2), chance.mostly_small(0.4)
     jumps = chance.sometimes(0.2) & chance.some_frames(0.02)
 
     def motion() -> Tensor:
@@ -80,7 +76,7 @@ def _turn(x: Tensor, y: Tensor, chance: Chance) -> tuple[Tensor, Tensor]:
 
 def _bend(chance: Chance) -> Tensor:
     """Another face's proportions, and the parallax of a head that moves."""
-    moving = chance.mostly_small(1.2 * _BEND) * chance.wander(10, cells=3)
+    moving = chance.mostly_small(1.2) * chance.wander(10, cells=3)
     return _spread(chance.mostly_small(2.5) * chance.pattern(4)) + _spread(moving)
 
 
@@ -117,14 +113,14 @@ def _light(pictures: Tensor, chance: Chance) -> Tensor:
 
 def _photograph(pictures: Tensor, steps: Tensor, chance: Chance) -> Tensor:
     """A far face, motion blur that comes and goes, and a sensor's noise."""
-    softness = 0.25 + chance.mostly_small(_BLUR)
+    softness = 0.25 + chance.mostly_small(1.6)
     distances = (steps[:, None] - steps) ** 2
 
     def kernel() -> Tensor:
         smear = (chance.mostly_small(0.8) * chance.wander(3)).clamp(min=0)
         return (-distances / (2 * (softness**2 + smear**2))).softmax(dim=-1)
 
-    grain = chance.mostly_small(8 * _NOISE) * softness.clamp(min=0.5) * chance.jitter(CROP_SIDE)
+    grain = chance.mostly_small(8) * softness.clamp(min=0.5) * chance.jitter(CROP_SIDE)
     pictures = kernel() @ (pictures + grain * chance.sometimes(0.6)) @ kernel().mT
-    noise = chance.mostly_small(3 * _NOISE) * chance.sometimes(0.5) * chance.jitter(CROP_SIDE)
+    noise = chance.mostly_small(3) * chance.sometimes(0.5) * chance.jitter(CROP_SIDE)
     return (pictures + noise).clamp(0, 255).round()

@@ -19,8 +19,7 @@ _SHARES = (0.52, 0.2, 0.28)
 _PERSON_POWER = 0.4  # a person's share grows as this power of their footage
 _FROZEN_SHARE = 0.2
 _REVERSED_SHARE = 0.15
-_BLENDED_SHARE = 0.0
-_PAUSE_WEIGHT = 2.0
+_PAUSE_WEIGHT = 2.0  # pauses are rare, and they are where the model errs
 _EDGE_FRAMES, _EDGE_WEIGHT = 3, 0.25  # labels from audio are only this exact for lips
 
 
@@ -79,23 +78,16 @@ class Sampler:
         # A sequence that reaches the end of its run bounces back.
         first, last = self._first[pick], self._last[pick]
         place = last - ((pick - first + travel) % (2 * last) - last).abs()
-        low, high = (
-            (first + place.floor().long()).flatten(1),
-            (first + place.ceil().long()).flatten(1),
-        )
+        low = (first + place.floor().long()).flatten(1)
+        high = (first + place.ceil().long()).flatten(1)
         blend = place.frac()
         speaking = (self._speaking[low] & ~frozen.flatten(1)).float()
-        crops = torch.lerp(self._crops[low].float(), self._crops[high].float(), blend)
-        lips = torch.lerp(self._lips[low], self._lips[high], blend[..., 0])
-
-        # Half a stranger's still face over the top: a fainter motion, in another expression.
-        stranger = chance.sometimes(_BLENDED_SHARE) * chance.uniform(0, 0.6)
         return Batch(
-            crops=torch.lerp(crops, crops[:, :1].roll(1, dims=0), stranger),
+            crops=torch.lerp(self._crops[low].float(), self._crops[high].float(), blend),
             intervals=intervals.flatten(1),
             speaking=speaking,
             weights=edge_weights(speaking) * (1 + (_PAUSE_WEIGHT - 1) * self._pause[low]),
-            lips=torch.lerp(lips, lips[:, :1].roll(1, dims=0).nan_to_num(), stranger[..., 0]),
+            lips=torch.lerp(self._lips[low], self._lips[high], blend[..., 0]),
         )
 
 
