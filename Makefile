@@ -8,6 +8,10 @@ PYTHON ?= python3
 # The distro to take from wheels when no ROS is sourced: jazzy or kilted.
 ROS_WHEELS ?= jazzy
 
+ifneq ($(words $(CURDIR)),1)
+$(error colcon cannot work in a path with spaces: move this folder)
+endif
+
 PIP := .venv/bin/pip install --quiet --disable-pip-version-check
 IN_ROS := scripts/ros-env
 SOURCES := $(shell find vvad_ros msg launch config -type f -not -name '*.pyc') \
