@@ -4,8 +4,8 @@ import sys
 
 
 def test_the_settings_tables_are_current(root):
-    command = [sys.executable, root / "scripts/update_tables.py", "--check"]
-    done = subprocess.run(command, capture_output=True, text=True)
+    command = [sys.executable, "-m", "scripts.update_tables", "--check"]
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
 
