@@ -15,7 +15,7 @@ from vvad_ros.media.encodings import header_time
 from vvad_ros.nodes.conversions import fused_message, result_from, stamp_at, turn_message
 from vvad_ros.nodes.matched import MatchedSubscription, SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import now, output, run, steady_timer
+from vvad_ros.nodes.running import linger, now, output, run, steady_timer
 from vvad_ros.results import Speaking, Turn, Voice
 from vvad_ros.settings import FusionNodeSettings, FusionSettings
 
@@ -57,6 +57,7 @@ class FusionNode(Node):
             self._open_header = None
             self._fused.publish(msg.FusedSpeaking(header=header))
             self._publish_turns(header, self._fuser.finish())
+            linger()
         super().destroy_node()
 
     def _adjust(self, changes: dict[str, Any]) -> None:

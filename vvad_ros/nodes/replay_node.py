@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from rclpy.duration import Duration
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
@@ -17,7 +16,7 @@ from vvad_ros.errors import VvadError
 from vvad_ros.media.inputs import open_source
 from vvad_ros.nodes.conversions import audio_message, image_message, stamp_at
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import Finished, output, run, steady_timer
+from vvad_ros.nodes.running import Finished, linger, output, run, steady_timer
 from vvad_ros.settings import InputSettings, ReplaySettings
 from vvad_ros.timeline import MAX_GAP
 
@@ -79,7 +78,7 @@ class ReplayNode(Node):
         try:
             self._next = next(self._pictures)
         except StopIteration:
-            self._images.wait_for_all_acked(Duration(seconds=1))
+            linger()
             skipped = f"; skipped {self._source.skipped} broken images" * bool(self._source.skipped)
             self.get_logger().info(f"reached the end of {self._source.name}{skipped}")
             raise Finished from None

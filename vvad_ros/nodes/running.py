@@ -3,6 +3,7 @@
 import ctypes
 import signal
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -78,6 +79,11 @@ def _init() -> None:
     except (RuntimeError, rclpy_implementation.UnknownROSArgsError) as error:
         cause = first_line(error).partition(", at ")[0]
         raise VvadError(f"{cause}: check the ROS arguments and the parameter file") from error
+
+
+def linger() -> None:
+    """Call it after a last message: DDS discards what is unread when its publisher goes."""
+    time.sleep(0.3)
 
 
 def now(node: Node) -> float:

@@ -16,7 +16,7 @@ from vvad_ros.nodes.health import Health
 from vvad_ros.nodes.image_input import ImageInput
 from vvad_ros.nodes.matched import SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import OnceLog, now, output, run, steady_timer
+from vvad_ros.nodes.running import OnceLog, linger, now, output, run, steady_timer
 from vvad_ros.results import Speaking
 from vvad_ros.settings import NodeSettings, Settings
 
@@ -73,7 +73,9 @@ class VvadNode(LifecycleNode):
     on_shutdown = on_cleanup
 
     def destroy_node(self) -> None:
-        self._stop()
+        if self._active_timers:
+            self._stop()
+            linger()
         super().destroy_node()
 
     def _load(self) -> None:
