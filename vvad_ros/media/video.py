@@ -79,13 +79,11 @@ class VideoFile(Source):
             raise self.error(f"it breaks off ({first_line(error)}): copy it again") from error
         if start is not None and stream.duration and stream.time_base:
             played, promised = time - start + interval, float(stream.duration * stream.time_base)
-            if played < promised - _MAX_SHORTFALL and self._frames_missing(played / interval):
+            frames_missing = self.length is not None and played / interval < self.length
+            if frames_missing and played < promised - _MAX_SHORTFALL:
                 raise self.error(
                     f"it breaks off at {played:.1f} of {promised:.1f} s: copy it again"
                 )
-
-    def _frames_missing(self, count: float) -> bool:
-        return self.length is not None and count < self.length
 
 
 def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:

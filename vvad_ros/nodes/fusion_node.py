@@ -60,6 +60,11 @@ class FusionNode(Node):
             linger()
         super().destroy_node()
 
+    @property
+    def _hearing(self) -> bool:
+        """Stamped audio is arriving."""
+        return time.monotonic() - self._audio_at < _AUDIO_TIMEOUT
+
     def _adjust(self, changes: dict[str, Any]) -> None:
         self._fuser.settings = self._settings.value
 
@@ -101,9 +106,7 @@ class FusionNode(Node):
         while self._waiting:
             arrival, message = self._waiting[0]
             stamp = header_time(message.header) or now(self) - (moment - arrival)
-            behind = (
-                moment - self._audio_at < _AUDIO_TIMEOUT and self._audio_time < stamp - _AUDIO_STEP
-            )
+            behind = self._hearing and self._audio_time < stamp - _AUDIO_STEP
             if behind and moment - arrival < self._node_settings.value.max_wait:
                 return
             self._waiting.popleft()
@@ -115,10 +118,9 @@ class FusionNode(Node):
         moment = time.monotonic()
         if self._waiting or moment - self._video_at < _VIDEO_TIMEOUT:
             return
-        hearing = moment - self._audio_at < _AUDIO_TIMEOUT
-        if hearing:
+        if self._hearing:
             self._clock_offset = self._audio_time - self._audio_at
-        if hearing or self._latched or self._open_header:
+        if self._hearing or self._latched or self._open_header:
             stamp = now(self) if self._clock_offset is None else moment + self._clock_offset
             self._answer(Header(stamp=stamp_at(stamp)), Speaking(), stamp)
 
@@ -128,8 +130,7 @@ class FusionNode(Node):
         self._publish_turns(header, fused.turns)
         standing = fused.faces or fused.uses_audio or not self._fuser.idle
         self._open_header = header if standing else None
-        hearing = time.monotonic() - self._audio_at < _AUDIO_TIMEOUT
-        if fused.uses_audio or self._fuser.robot_speaking or not hearing:
+        if fused.uses_audio or self._fuser.robot_speaking or not self._hearing:
             self._aligned.heard()
         elif self._aligned.due():
             self.get_logger().warning(
