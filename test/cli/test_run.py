@@ -80,6 +80,7 @@ def test_odd_and_changing_sizes_and_an_empty_room(vvad):
     ("arguments", "cause"),
     [
         ("in.mp4 --video in.mp4", "in.mp4 is an input"),
+        ("in.mp4 --fusion-model old.jsonl -o old.jsonl", "old.jsonl is an input"),
         ("in.mp4 -o a.csv --segments a.csv", "two outputs"),
         ("in.mp4 -o nowhere/a.jsonl", "make the folder nowhere"),
         ("in.mp4 --segments a.txt", "must end in .csv or .rttm"),

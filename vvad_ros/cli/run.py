@@ -24,7 +24,7 @@ from vvad_ros.media.history import History
 from vvad_ros.media.inputs import open_source
 from vvad_ros.media.source import Frame, Source
 from vvad_ros.media.video_writer import VideoWriter
-from vvad_ros.models.checkpoint import model_path
+from vvad_ros.models.checkpoint import DEFAULT_FUSION, model_path
 from vvad_ros.runtime.networks import open_runtime
 from vvad_ros.settings import AudioSettings, FusionSettings, InputSettings, Settings
 
@@ -58,9 +58,10 @@ class _Run:
         self._videos = _one_each(arguments.video, arguments.inputs)
         self._plots = _one_each(arguments.plot, arguments.inputs)
         records = None if self._to_stdout else arguments.output
+        models = [model_path(arguments.model), model_path(arguments.fusion_model, DEFAULT_FUSION)]
         check_destinations(
             [records, arguments.segments, *self._videos, *self._plots],
-            [*map(Path, arguments.inputs), model_path(self._settings.model)],
+            [*map(Path, arguments.inputs), *models],
         )
         self._runtime = open_runtime(self._settings.device, self._settings.threads)
 
