@@ -19,12 +19,12 @@ from vvad_ros.audio.sound import Sound
 from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.fusion.fuser import Fuser
 from vvad_ros.fusion.listening import Listener
+from vvad_ros.labels.corpus import read_corpus
+from vvad_ros.labels.tables import read_table
 from vvad_ros.results import Speaking
 from vvad_ros.settings import FusionSettings, Settings
 from vvad_ros.training import noise, scenes
-from vvad_ros.training.corpus import read_corpus
 from vvad_ros.training.scenes import Recording, Scene
-from vvad_ros.training.tables import read_table
 
 FPS, WARM_UP, COLLAR = 25, 8, 5  # the last two in frames
 SYSTEMS = ("audio", "video", "AND", "fusion")
@@ -200,7 +200,8 @@ def main() -> int:
     parser.add_argument("--plot", type=Path)
     arguments = parser.parse_args()
     cv2.setNumThreads(0)
-    people = scenes.record(read_corpus(arguments.corpus, "dev"), Settings(model=arguments.model))
+    clips = [clip for clip in read_corpus(arguments.corpus) if clip.split == "dev"]
+    people = scenes.record(clips, Settings(model=arguments.model))
     rows = [row.cells for row in read_table(arguments.corpus / "clips.csv", ["file"])]
     aligned = {arguments.corpus / row["file"] for row in rows if row.get("labels") == "alignment"}
     return report(people, aligned, arguments)

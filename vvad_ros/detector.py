@@ -9,17 +9,18 @@ import numpy as np
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mouths import MAX_INTERVAL, Mouth, MouthTracker
 from vvad_ros.faces.patch import mouth_crop
-from vvad_ros.hysteresis import Hysteresis
 from vvad_ros.models.checkpoint import describe_checkpoint, model_path
 from vvad_ros.regions import parse_regions, region_at
 from vvad_ros.results import Face, Speaking
 from vvad_ros.runtime.networks import Runtime, open_runtime
 from vvad_ros.settings import Settings
+from vvad_ros.verdict import Verdict
 
 
 class _Reading(NamedTuple):
     probability: float
     opening: float
+    covered: float
 
 
 @dataclass
@@ -29,7 +30,7 @@ class _Memory:
     crop: np.ndarray
     time: float
     state: np.ndarray
-    hysteresis: Hysteresis = field(default_factory=Hysteresis)
+    verdict: Verdict = field(default_factory=Verdict)
 
 
 class SpeakingDetector:
@@ -42,13 +43,11 @@ class SpeakingDetector:
         self, settings: Settings | None = None, runtime: Runtime | None = None, first_id: int = 1
     ) -> None:
         self._settings = settings or Settings()
-        checkpoint = model_path(self._settings.model)
-        description = describe_checkpoint(checkpoint)  # a wrong path fails before a GPU starts
-        runtime = runtime or open_runtime(self._settings.device, self._settings.threads)
-        self.device = runtime.device  #: `cpu` or `cuda`
-        self._mouths = MouthTracker(runtime, first_id)
-        self._crnn = runtime.crnn(checkpoint)
-        self._state_size = description["architecture"]["state_size"]
+        describe_checkpoint(model_path(self._settings.model))  # it fails before a GPU starts
+        self._runtime = runtime or open_runtime(self._settings.device, self._settings.threads)
+        self.device = self._runtime.device  #: `cpu` or `cuda`
+        self._mouths = MouthTracker(self._runtime, first_id)
+        self._crnn = self._runtime.crnn(model_path(self._settings.model))
         self._memories: dict[int, _Memory] = {}
         self._result = Speaking()
 
@@ -57,11 +56,18 @@ class SpeakingDetector:
         return self._settings
 
     def adjust(self, **changes: Any) -> None:
-        """Change live settings, such as the thresholds, and keep every track."""
+        """Change live settings, such as the thresholds or the model, and keep every track.
+
+        If any change is refused, none is made.
+        """
         for name, declared in Settings.options().items():
             if name in changes and not declared.live:
                 raise VvadError(f"{name} is fixed once a detector exists: make a new detector")
-        self._settings = dataclasses.replace(self._settings, **changes)
+        settings = dataclasses.replace(self._settings, **changes)
+        crnn = self._runtime.crnn(model_path(settings.model)) if "model" in changes else self._crnn
+        if crnn is not self._crnn:
+            self._crnn, self._memories = crnn, {}
+        self._settings = settings
 
     def reset(self) -> None:
         """Forget every face. Their ids are not given out again."""
@@ -91,27 +97,24 @@ class SpeakingDetector:
         }
         ready = {key: self._memories[key] for key in crops if key in self._memories}
         for key in crops.keys() - ready.keys():
-            self._memories[key] = _Memory(crops[key], now, np.zeros(self._state_size, np.float32))
+            blank = np.zeros(self._crnn.state_size, np.float32)
+            self._memories[key] = _Memory(crops[key], now, blank)
         if not ready:
             return {}
-        probabilities, openings, states = self._crnn(
+        *readings, states = self._crnn.step(
             np.array([(memory.crop, crops[key]) for key, memory in ready.items()]),
             np.array([now - memory.time for memory in ready.values()], np.float32),
             np.array([memory.state for memory in ready.values()]),
         )
         for (key, memory), state in zip(ready.items(), states, strict=True):
             memory.crop, memory.time, memory.state = crops[key], now, state
-        return dict(
-            zip(ready, map(_Reading, probabilities.tolist(), openings.tolist()), strict=True)
-        )
+        return dict(zip(ready, map(_Reading, *(r.tolist() for r in readings)), strict=True))
 
     def _face(self, mouth: Mouth, reading: _Reading | None, now: float) -> Face:
         key, region = mouth.track.id, region_at(parse_regions(self._settings.regions), mouth.centre)
-        if reading is None:
-            return Face(key, False, 0.0, False, mouth.box, region=region)
-        probability, opening = reading
-        settings = self._settings
-        speaking = self._memories[key].hysteresis.update(
-            probability, now, settings.on_threshold, settings.off_threshold, settings.min_silence
-        )
-        return Face(key, speaking, probability, True, mouth.box, opening, region)
+        if reading:
+            probability, opening, covered = reading
+            speaking = self._memories[key].verdict.update(probability, covered, now, self._settings)
+            if speaking is not None:
+                return Face(key, speaking, probability, True, mouth.box, opening, region)
+        return Face(key, False, 0.0, False, mouth.box, region=region)

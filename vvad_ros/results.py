@@ -16,6 +16,10 @@ class Box(NamedTuple):
     width: int
     height: int
 
+    def centre(self, width: int, height: int) -> tuple[float, float]:
+        """In shares of an image of that size."""
+        return (self.x + self.width / 2) / width, (self.y + self.height / 2) / height
+
 
 @dataclass(frozen=True)
 class Face:

@@ -7,11 +7,12 @@ from vvad_ros.options import Options, option
 from vvad_ros.regions import parse_regions
 
 DEVICES = ("auto", "cpu", "cuda")
+FRESH_STEPS, ADAPTING_STEPS = 16000, 400
 
 
 @dataclass(frozen=True)
 class Settings(Options):
-    model: str = option("default", "The shipped model, or the path of a checkpoint.")
+    model: str = option("default", "The shipped model, or the path of a checkpoint.", live=True)
     device: str = option(
         "auto", "Where the networks run. auto takes CUDA if torch can use a GPU.", choices=DEVICES
     )
@@ -78,10 +79,17 @@ class InputSettings(Options):
 
 @dataclass(frozen=True)
 class TrainingSettings(Options):
-    steps: int = option(6000, "Optimiser steps.", limits=(1, 10_000_000))
-    batch: int = option(16, "Sequences in each step.", limits=(2, 4096))
+    steps: int = option(
+        0,
+        f"Optimiser steps. 0 means {FRESH_STEPS}, or {ADAPTING_STEPS} with --from.",
+        limits=(0, 10_000_000),
+    )
+    batch: int = option(16, "Sequences in each step, for each process.", limits=(2, 4096))
+    holdout: float = option(
+        0.15, "The share of the footage to keep out, by person, and measure on.", limits=(0, 0.5)
+    )
     seed: int = option(
-        0, "Seeds the weights, the sampling and the augmentation.", limits=(0, 2**31)
+        0, "Seeds the weights, the split, the sampling and the augmentation.", limits=(0, 2**31)
     )
     device: str = option("auto", "Where to train.", choices=DEVICES)
     notice: str = option("", "Text to store in the checkpoint, such as its data's terms.")

@@ -1,4 +1,10 @@
+import os
+import re
 import shutil
+import socket
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +15,9 @@ from support.scenes import scene
 from vvad_ros.faces.mouths import MouthTracker
 from vvad_ros.faces.patch import mouth_crop
 from vvad_ros.media.inputs import open_source
-from vvad_ros.models.checkpoint import describe_checkpoint
+from vvad_ros.models.checkpoint import DEFAULT_MODEL, describe_checkpoint
 from vvad_ros.settings import Settings
-from vvad_ros.training.crops import CropSet
+from vvad_ros.training.crops import saved_crops
 
 
 @pytest.fixture
@@ -30,7 +36,8 @@ def corpus(tmp_path, clip):
 def test_training_crops_are_the_live_ones(vvad, corpus, runtime):
     done = vvad("train", corpus, "--save-crops", "crops")
     assert "room.mp4: no mouth could be followed" in done.err
-    data, tracker = CropSet.load(Path("crops")), MouthTracker(runtime)
+    with saved_crops(Path("crops")) as store:
+        data, tracker = store.read(0, store.frames), MouthTracker(runtime)
     live = [
         mouth_crop(tracker.update(frame.image, frame.time, Settings())[0].track.patch)
         for frame in open_source(str(corpus / "man.mp4"))
@@ -63,3 +70,66 @@ def test_labels_without_speech_are_refused(vvad, corpus):
     (corpus / "speech.csv").write_text("file,start,end\n")
     assert "hold no speech" in vvad("train", corpus, "-o", "a.safetensors").err
     assert not Path("a.safetensors").exists()
+
+
+def test_a_face_that_leaves_and_returns_is_all_used(vvad, corpus, clip):
+    write_video(corpus / "man.mp4", [*clip[:30], *[scene((176, 144))] * 60, *clip[90:]])
+    vvad("train", corpus, "--save-crops", "crops")
+    with saved_crops(Path("crops")) as store:
+        assert [store.read(*run[:2]).speaking.all() for run in store.runs] == [False, True]
+
+
+def test_adapting_measures_both_models_on_someone_held_out(vvad, corpus):
+    for name in "ab":
+        shutil.copy(corpus / "man.mp4", corpus / f"{name}.mp4")
+    (corpus / "clips.csv").write_text("file,person\na.mp4,a\nb.mp4,b\n")
+    # The reverse of what the shipped model says, so that there is something to learn.
+    (corpus / "speech.csv").write_text("file,start,end\na.mp4,0,1.85\nb.mp4,0,1.85\n")
+    quick = ["--steps", 100, "--batch", 4, "--device", "cpu"]
+    done = vvad("train", corpus, "--from", "default", "-o", "site.safetensors", *quick)
+    before, after = map(float, re.findall(r"^(?:before|after) +([\d.]+)", done.out, re.M))
+    assert after < before - 10
+    facts = describe_checkpoint(Path("site.safetensors"))["training"]
+    assert facts["people"] == 1
+    assert facts["notice"] == describe_checkpoint(DEFAULT_MODEL)["training"]["notice"]
+
+
+def test_a_killed_training_resumes_to_the_same_weights(vvad, corpus):
+    vvad("train", corpus, "--save-crops", "crops")
+    command = ["train", "crops", "--steps", "100", "--batch", "2", "--device", "cpu", "-o"]
+    process = subprocess.Popen([sys.executable, "-m", "vvad_ros.cli", *command, "a.safetensors"])
+    while process.poll() is None and not Path("a.safetensors.resume").exists():
+        time.sleep(0.02)
+    process.kill()
+    process.wait()
+    assert not Path("a.safetensors").exists()
+    assert "training with other seed" in vvad(*command, "a.safetensors", "--seed", 5).err
+    assert "Resuming at step" in vvad(*command, "a.safetensors").err
+    assert not Path("a.safetensors.resume").exists()
+    vvad(*command, "b.safetensors")
+    assert Path("a.safetensors").read_bytes() == Path("b.safetensors").read_bytes()
+
+
+def test_two_processes_on_loopback_train_one_model(vvad, corpus):
+    vvad("train", corpus, "--save-crops", "crops")
+    command = ["train", "crops", "--steps", "1", "--batch", "2", "--device", "cpu", "-o"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    done = subprocess.run(
+        [
+            sys.executable,
+            *torchrun,
+            f"--master-port={port}",
+            "-m",
+            "vvad_ros.cli",
+            *command,
+            "two.safetensors",
+        ],
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert (done.returncode, done.stdout.count("Wrote")) == (0, 1), done.stderr
+    assert describe_checkpoint(Path("two.safetensors"))["training"]["processes"] == 2

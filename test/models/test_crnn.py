@@ -23,9 +23,9 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
     model = StreamingCrnn.load(DEFAULT_MODEL)
     with torch.no_grad():
         whole = model.sequences(torch.from_numpy(crops), torch.from_numpy(intervals))[0].sigmoid()
-    step, state = runtime.crnn(DEFAULT_MODEL), model.example(2)[2].numpy()
+    step, state = runtime.crnn(DEFAULT_MODEL).step, model.example(2)[2].numpy()
     for t in range(19):
-        probabilities, _, state = step(crops[:, t : t + 2], intervals[:, t], state)
+        probabilities, *_, state = step(crops[:, t : t + 2], intervals[:, t], state)
         assert probabilities == pytest.approx(whole[:, t].numpy(), abs=1e-4)
 
 

@@ -1,47 +1,60 @@
-import numpy as np
 import pytest
 import torch
+from torch.utils.data import default_collate
 
-from vvad_ros.models.crnn import LIP_MEANS
-from vvad_ros.settings import TrainingSettings
+from vvad_ros.models.crnn import StreamingCrnn
+from vvad_ros.training.augment.obstacles import covered
 from vvad_ros.training.chance import Chance
-from vvad_ros.training.crops import CropSet
+from vvad_ros.training.muon import orthogonal
+from vvad_ros.training.progress import Progress
 from vvad_ros.training.sampler import Sampler
-from vvad_ros.training.trainer import train
+from vvad_ros.training.team import Team
+from vvad_ros.training.trainer import Plan, train
 
 
-def run(crops, speaking, person):
-    count = len(crops)
-    lips = np.tile(crops.std(axis=(1, 2), dtype=np.float32)[:, None] / 1000, 4) + LIP_MEANS
-    time, people = np.arange(count, dtype=np.float32) / 30, np.full(count, person)
-    return CropSet(
-        crops, time, np.full(count, speaking), lips.astype(np.float32), np.zeros(count), people
-    )
-
-
-@pytest.fixture
-def data(clip):
-    mouths = np.array([image[42:106, 58:122, 1] for image in clip])
-    return CropSet.join([run(mouths[56:90], True, 0), run(mouths[[0] * 30], False, 1)])
-
-
-def test_a_frozen_talker_is_labelled_silent_and_a_moving_one_is_not(data):
-    torch.manual_seed(0)
-    chance = Chance(100, 40, torch.device("cpu"))
-    batch = Sampler(data, chance.device).draw(chance)
-    motion = batch.crops.diff(dim=1).abs().mean(dim=(2, 3))
+def test_a_frozen_talker_is_labelled_silent_and_a_moving_one_is_not(store):
+    sampler = Sampler(store, store.runs, 0)
+    batch = default_collate([sampler[n] for n in range(100)])
+    motion = batch.crops.float().diff(dim=1).abs().mean(dim=(2, 3))
     speaking = batch.speaking.bool()
     paused = ~speaking[:, 1:] & ~speaking[:, :-1] & speaking.any(dim=1, keepdim=True)
     assert paused.sum() > 50
     assert motion[paused].mean() < motion[speaking[:, 1:]].mean() / 5
 
 
+def test_lips_are_labelled_hidden_when_no_trace_of_them_is_left():
+    pictures = torch.zeros(2, 20, 30, 64, 64)
+    pictures[1, :, 1:, 31:37, 26:38] = 1
+    results = []
+    for version in pictures:
+        torch.manual_seed(0)
+        results.append(covered(version, Chance(20, 30, torch.device("cpu"))))
+    trace, hidden = (
+        (results[1][0] - results[0][0]).sum(dim=(2, 3))[:, 1:] / 72,
+        results[0][1][:, 1:],
+    )
+    assert trace[hidden > 0.9].mean() < 0.05
+    assert trace[hidden < 0.1].mean() > 0.95
+
+
+@pytest.mark.parametrize("shape", [(16, 50), (90, 30)])
+def test_an_orthogonal_step_keeps_its_directions_and_evens_their_sizes(shape):
+    torch.manual_seed(0)
+    matrix = torch.randn(shape) * torch.linspace(1, 10, shape[1])
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    inner = left.T @ orthogonal(matrix) @ right.T
+    assert (inner - torch.eye(min(shape))).abs().max() < 0.35
+
+
 @pytest.mark.parametrize("device", ["cpu", "cuda"])
-def test_training_learns_to_tell_a_moving_mouth_from_a_still_one(data, device):
+def test_training_learns_to_tell_a_moving_mouth_from_a_still_one(store, device, tmp_path):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
-    model = train(data, TrainingSettings(steps=60, batch=4, device=device))
-    crops = torch.from_numpy(data.crops[:, 8:-8, 8:-8])
+    torch.manual_seed(0)
+    model, team = StreamingCrnn(sees_cover=1), Team(torch.device(device))
+    sampler, progress = Sampler(store, store.runs, 0), Progress(tmp_path / "progress", {})
+    train(model, sampler, Plan(60, 4, 0, adapting=False), team, progress)
+    crops = torch.from_numpy(store.column("crops", 0, 64)[:, 8:-8, 8:-8])
     with torch.no_grad():
         logits = model.sequences(torch.stack([crops[:30], crops[-30:]]), torch.full((2, 29), 0.033))
     talking, still = logits[0][:, 10:].sigmoid().mean(dim=1)

@@ -13,6 +13,7 @@ from vvad_ros.runtime.onnx_runtime import OnnxRuntime
 from vvad_ros.settings import AudioSettings
 
 _WINDOW, _CONTEXT = 512, 64  # samples; the model wants the end of the last window too
+PERIOD = _WINDOW / RATE  # seconds from one `Voice` to the next
 _RATE_INPUT = np.array(RATE, np.int64)
 _HOLD = 0.2  # seconds of low probability that end a voice, so that the flag spans words
 _MAX_SLIP = 0.25  # stamps further than this from the count of samples mean lost or restarted sound

@@ -17,6 +17,8 @@ from vvad_ros.settings import (
 
 T = TypeVar("T", bound=Options)
 
+_PUBLIC_SETS = "a copy of GRID, VidTIMIT or CUAVE"
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -63,12 +65,47 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_options(run, "with --audio", AudioSettings, FusionSettings)
 
-    train = verb("train", "Train the CRNN on labelled recordings.")
-    train.add_argument(
-        "data",
+    label = verb("label", "Make training labels from recordings' own sound.")
+    label.add_argument(
+        "inputs",
+        nargs="+",
         type=Path,
-        metavar="DATA",
-        help="A folder with clips.csv and speech.csv, or a file from --save-crops.",
+        metavar="INPUT",
+        help=f"A video or bag with sound, a folder of them, or {_PUBLIC_SETS}.",
+    )
+    label.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="FOLDER",
+        help="Where to write clips.csv and speech.csv. No recording is copied.",
+    )
+    label.add_argument(
+        "--person", default="", metavar="NAME", help="Who is in them. By default, one person each."
+    )
+    _add_options(label, "inputs", InputSettings, AudioSettings)
+    _add_options(label, "detector", Settings)
+
+    evaluate = verb("eval", "Measure a model on labelled recordings.")
+    _add_data(evaluate)
+    evaluate.add_argument(
+        "--split", default="", help="The split of clips.csv to use. By default, all but train."
+    )
+    evaluate.add_argument("--report", type=Path, metavar="FILE", help="An HTML report, with plots.")
+    evaluate.add_argument("--json", type=Path, metavar="FILE", help="Every figure, as JSON.")
+    evaluate.add_argument(
+        "--stress", action="store_true", help="Repeat it with worse cameras, and a photograph."
+    )
+    _add_options(evaluate, "detector", Settings)
+
+    train = verb("train", "Train the CRNN on labelled recordings, or adapt it to them.")
+    _add_data(train, " Or one file from --save-crops.")
+    train.add_argument(
+        "--from",
+        dest="base",
+        metavar="MODEL",
+        help="Adapt this model: default, or the path of a checkpoint.",
     )
     train.add_argument("-o", "--output", type=Path, metavar="FILE", help="The checkpoint to write.")
     train.add_argument(
@@ -80,7 +117,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_options(train, "training", TrainingSettings)
 
     fusion = verb("train-fusion", "Train the fusion model on labelled recordings with sound.")
-    fusion.add_argument("data", type=Path, metavar="DATA", help="As for `vvad train`: a folder.")
+    _add_data(fusion)
     fusion.add_argument(
         "-o", "--output", type=Path, required=True, metavar="FILE", help="The checkpoint to write."
     )
@@ -90,6 +127,11 @@ def build_parser() -> argparse.ArgumentParser:
 
 def settings_from(arguments: argparse.Namespace, kind: type[T]) -> T:
     return kind(**{name: getattr(arguments, name) for name in kind.options()})
+
+
+def _add_data(parser: argparse.ArgumentParser, more: str = "") -> None:
+    purpose = f"A folder with clips.csv and speech.csv, or {_PUBLIC_SETS}.{more}"
+    parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help=purpose)
 
 
 def _add_options(parser: argparse.ArgumentParser, title: str, *kinds: type[Options]) -> None:

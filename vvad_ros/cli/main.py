@@ -33,6 +33,10 @@ def report(error: VvadError | str) -> None:
     print(f"vvad: error: {error}", file=sys.stderr)
 
 
+def warn(message: str) -> None:
+    print(f"vvad: warning: {message}", file=sys.stderr)
+
+
 def console() -> None:
     """`vvad`, as a process of its own."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away

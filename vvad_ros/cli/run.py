@@ -13,7 +13,7 @@ from tqdm import tqdm
 from vvad_ros.audio.sound import Sound
 from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations, check_suffix
-from vvad_ros.cli.main import report
+from vvad_ros.cli.main import report, warn
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.files import replacing
@@ -122,10 +122,9 @@ class _Run:
                 progress.update()
                 yield frame, sounds
         if self._arguments.audio and not heard:
-            print(f"vvad: warning: {name} has no sound: it rests on video", file=sys.stderr)
+            warn(f"{name} has no sound: it rests on video")
         if source.skipped:
-            warning = f"{name}: skipped {source.skipped} broken, the first because"
-            print(f"vvad: warning: {warning} {source.first_fault}", file=sys.stderr)
+            warn(f"{name}: skipped {source.skipped} broken, the first because {source.first_fault}")
 
     def _create(self, path: Path) -> TextIO:
         draft = self._files.enter_context(replacing(path))

@@ -7,9 +7,9 @@ import cv2
 
 from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations, check_suffix
+from vvad_ros.cli.labelled import TRAIN, of_split, read_folders
 from vvad_ros.models.checkpoint import model_path
 from vvad_ros.settings import FusionTrainingSettings, Settings
-from vvad_ros.training.corpus import read_corpus
 from vvad_ros.training.fusion_trainer import train_fusion
 from vvad_ros.training.scenes import record
 
@@ -19,7 +19,9 @@ def main(arguments: argparse.Namespace) -> int:
     check_suffix("--output", arguments.output, [".safetensors"])
     check_destinations([arguments.output], [model_path(settings.model)])
     cv2.setNumThreads(0)
-    recordings = record(read_corpus(arguments.data), Settings(model=settings.model))
+    recordings = record(
+        of_split(read_folders(arguments.data), TRAIN), Settings(model=settings.model)
+    )
     facts = {**dataclasses.asdict(settings), "model": model_path(settings.model).name}
     train_fusion(recordings, settings).save(arguments.output, facts)
     print(f"Wrote {arguments.output}")

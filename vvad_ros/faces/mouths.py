@@ -14,6 +14,7 @@ from vvad_ros.timeline import Timeline
 
 MIN_INTERVAL = 0.022  # seconds; lips say nothing new sooner, so at 60 fps every other image is read
 MAX_INTERVAL = 0.26  # and across a longer gap their motion cannot be read
+_LOWER_LIP = 0.12j  # in face widths from the upper one
 
 
 class Mouth(NamedTuple):
@@ -45,9 +46,9 @@ class MouthTracker:
         mouths = []
         for track in self._tracker.update(image, self.time, settings):
             box, (centre, axis) = track.box(*size), track.pose
-            inside = 0 <= centre.real < size[0] and 0 <= centre.imag < size[1]
+            lower = centre + axis * _LOWER_LIP
+            inside = all(0 <= p.real < size[0] and 0 <= p.imag < size[1] for p in (centre, lower))
             visible = track.fit is not None and inside and abs(axis) >= settings.min_face_width
             if box.width and box.height:
-                middle = ((box.x + box.width / 2) / size[0], (box.y + box.height / 2) / size[1])
-                mouths.append(Mouth(track, box, middle, visible))
+                mouths.append(Mouth(track, box, box.centre(*size), visible))
         return mouths

@@ -1,5 +1,6 @@
 """Telling what kind of input a name stands for. Each reader's library loads only if it is used."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from vvad_ros.errors import VvadError, first_line
@@ -9,6 +10,7 @@ from vvad_ros.media.source import Source, natural_order
 from vvad_ros.settings import InputSettings
 
 _BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mkv", ".mov", ".avi", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
 
 def open_source(name: str, settings: InputSettings | None = None) -> Source:
@@ -44,6 +46,24 @@ def _open(name: str, settings: InputSettings) -> Source:
     from vvad_ros.media.video import VideoFile
 
     return VideoFile(name)
+
+
+def recordings_in(path: Path) -> list[Path]:
+    """The videos and bags in a folder, at any depth. A recording stands for itself."""
+    if path.is_char_device() or (path.name.isdecimal() and not path.exists()):
+        raise VvadError(f"{path} is a camera: record it first")
+    found = list(_recordings(path)) if path.is_dir() else [path]
+    if not found:
+        raise VvadError(f"{path} holds no video and no bag: check the path")
+    return found
+
+
+def _recordings(path: Path) -> Iterator[Path]:
+    if _bag_paths(path) or path.suffix.lower() in VIDEO_SUFFIXES:
+        yield path
+    elif path.is_dir():
+        for inner in natural_order(path.glob("[!.]*")):
+            yield from _recordings(inner)
 
 
 def _bag_paths(path: Path) -> list[Path]:

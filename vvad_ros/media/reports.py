@@ -58,12 +58,16 @@ def summary(history: History) -> str:
     return "\n".join(lines)
 
 
+def as_text(name: str) -> str:
+    """The same path, in a form that a spreadsheet takes for no formula, and we for no comment."""
+    return re.sub(r"^(?=[-=+@#\s])", "./", name)
+
+
 def write_csv(file: TextIO, histories: Sequence[History]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(["source", "face", "start", "end"])
     for history in histories:
-        # The same path, in a form that a spreadsheet does not take for a formula.
-        name = re.sub(r"^(?=[-=+@\s])", "./", history.name)
+        name = as_text(history.name)
         writer.writerows([name, s.face, f"{s.start:.3f}", f"{s.end:.3f}"] for s in history.speech())
 
 

@@ -1,5 +1,6 @@
 """The checkpoint format: safetensors weights, described by JSON in the header. No pickle."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors.numpy import load_file, save
 
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.faces.patch import PREPROCESSING
@@ -26,6 +27,10 @@ def model_path(model: str, default: Path = DEFAULT_MODEL) -> Path:
     return default if model == "default" else Path(model).expanduser()
 
 
+def fingerprint(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
 def write_checkpoint(
     path: Path,
     weights: Mapping[str, np.ndarray],
@@ -41,6 +46,18 @@ def write_checkpoint(
     }
     with replacing(path) as draft:
         draft.write_bytes(save(dict(weights), {_KEY: json.dumps(description)}))
+
+
+def check_weights(path: Path, expected: Mapping[str, Any] = PREPROCESSING) -> dict[str, Any]:
+    """As `describe_checkpoint`, and all else that can be checked without torch."""
+    description = describe_checkpoint(path, expected)
+    try:
+        finite = all(np.isfinite(weight).all() for weight in load_file(path).values())
+    except (SafetensorError, TypeError, KeyError, AttributeError) as error:  # a type NumPy lacks
+        raise VvadError(f"cannot read {path}'s weights ({first_line(error)}): {_CURE}") from error
+    if not finite:
+        raise VvadError(f"{path} holds weights that are not numbers: retrain")
+    return description
 
 
 def describe_checkpoint(path: Path, expected: Mapping[str, Any] = PREPROCESSING) -> dict[str, Any]:

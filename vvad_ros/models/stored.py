@@ -9,7 +9,7 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.models.checkpoint import describe_checkpoint, write_checkpoint
+from vvad_ros.models.checkpoint import check_weights, write_checkpoint
 
 T = TypeVar("T", bound="StoredNetwork")
 
@@ -28,7 +28,7 @@ class StoredNetwork(nn.Module):
 
     @classmethod
     def load(cls: type[T], path: Path) -> T:
-        architecture = describe_checkpoint(path, cls.preprocessing)["architecture"]
+        architecture = check_weights(path, cls.preprocessing)["architecture"]
         weights = load_file(path)
         try:
             with torch.device("meta"):  # allocates nothing, whatever sizes the header claims
@@ -37,8 +37,6 @@ class StoredNetwork(nn.Module):
         except (TypeError, ValueError, RuntimeError) as error:
             message = f"the weights in {path} do not fit its header ({first_line(error)}): retrain"
             raise VvadError(message) from error
-        if not all(weight.isfinite().all() for weight in weights.values()):
-            raise VvadError(f"{path} holds weights that are not numbers: retrain")
         return model.float().eval()
 
     def save(self, path: Path, training: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """`audio_vad_node`: sound in, `voice_activity` out."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -40,7 +41,7 @@ class AudioVadNode(Node):
         steady_timer(self, 0.2, self._watch)
 
     def _adjust(self, changes: dict[str, Any]) -> None:
-        self._detector.settings = self._settings.value
+        self._detector.settings = dataclasses.replace(self._settings.value, **changes)
 
     def _on_info(self, info: Any) -> None:
         self._decoder.info = info

@@ -1,5 +1,6 @@
 """`fusion_node`: `speaking` and an audio VAD in; `speaking/fused` and `speaking/turns` out."""
 
+import dataclasses
 import math
 import time
 from collections import deque
@@ -66,7 +67,7 @@ class FusionNode(Node):
         return time.monotonic() - self._audio_at < _AUDIO_TIMEOUT
 
     def _adjust(self, changes: dict[str, Any]) -> None:
-        self._fuser.settings = self._settings.value
+        self._fuser.settings = dataclasses.replace(self._settings.value, **changes)
 
     def _on_video(self, message: msg.Speaking) -> None:
         if message.image_width or message.faces:  # and not the notice that images have stopped

@@ -24,6 +24,7 @@ class Parameters(Generic[T]):
     """`value` always holds valid settings: a change that would break them is refused whole.
 
     `in_use` says whether settings that are not live have been acted on, and so are fixed.
+    `on_change` gets the live values that are being set, new or not, and may refuse them.
     """
 
     def __init__(
@@ -55,17 +56,15 @@ class Parameters(Generic[T]):
         try:
             values = self._values(parameters)
             value = dataclasses.replace(self.value, **values)
-            changes = {
-                name: new for name, new in values.items() if new != getattr(self.value, name)
-            }
-            for name in changes:
-                if self._in_use() and not self._options[name].live:
+            live = {name: new for name, new in values.items() if self._options[name].live}
+            for name in values.keys() - live.keys():
+                if self._in_use() and values[name] != getattr(self.value, name):
                     raise VvadError(f"{name} cannot change while the node runs: set it at start")
+            if live:
+                self._on_change(live)
         except VvadError as error:
             return SetParametersResult(successful=False, reason=str(error))
         self.value = value
-        if changes:
-            self._on_change(changes)
         return SetParametersResult(successful=True)
 
 

@@ -1,6 +1,5 @@
 """What the nodes share: starting, stopping cleanly, timers, outputs and warnings."""
 
-import ctypes
 import signal
 import sys
 import time
@@ -19,6 +18,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
 from vvad_ros.errors import VvadError, first_line
+from vvad_ros.memory import reuse_large_buffers
 from vvad_ros.nodes.parameters import warn_of_unknown
 
 _MAX_WARNINGS = 100
@@ -31,7 +31,7 @@ class Finished(Exception):
 def run(name: str, make_node: Callable[[str], Node]) -> None:
     """Spin a node until a signal. Bad settings end the process with one line and status 1."""
     cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it saves
-    _reuse_large_buffers()
+    reuse_large_buffers()
     # rclpy's own handlers close the context first, which would rule out a last message.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -63,14 +63,6 @@ def run(name: str, make_node: Callable[[str], Node]) -> None:
         if node:
             node.destroy_node()
         rclpy.try_shutdown()
-
-
-def _reuse_large_buffers() -> None:
-    """By default glibc hands each image's memory back to the kernel, and faults it in again."""
-    m_trim_threshold, m_mmap_threshold = -1, -3
-    libc = ctypes.CDLL(None)
-    libc.mallopt(m_mmap_threshold, 32 << 20)
-    libc.mallopt(m_trim_threshold, 256 << 20)
 
 
 def _init() -> None:

@@ -3,8 +3,9 @@
 import time
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, KeyValue
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, Header
 
 import vvad_ros.msg as msg
@@ -15,6 +16,7 @@ from vvad_ros.nodes.conversions import speaking_message, stamp_at
 from vvad_ros.nodes.health import Health
 from vvad_ros.nodes.image_input import ImageInput
 from vvad_ros.nodes.matched import SilenceWatch
+from vvad_ros.nodes.model_swap import ModelSwap
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import OnceLog, linger, now, output, run, steady_timer
 from vvad_ros.results import Speaking
@@ -29,6 +31,7 @@ class VvadNode(LifecycleNode):
         self._active_timers: list[Any] = []
         self._detector: SpeakingDetector | None = None
         self._next_id = 1
+        self._swap, self._restoring = ModelSwap(), False
         self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
         self._node_settings = Parameters(self, NodeSettings)
         self._input = ImageInput(self, self._on_image)
@@ -67,12 +70,14 @@ class VvadNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._stop()
+        self._swap.cancel()
         self._detector = None
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_cleanup
 
     def destroy_node(self) -> None:
+        self._swap.cancel()
         if self._active_timers:
             self._stop()
             linger()
@@ -81,12 +86,34 @@ class VvadNode(LifecycleNode):
     def _load(self) -> None:
         if not self._detector:
             self._detector = SpeakingDetector(self._settings.value, first_id=self._next_id)
-            model = self._settings.value.model
-            self.get_logger().info(f"model {model} is ready on {self._detector.device}")
+            self._announce()
 
     def _adjust(self, changes: dict[str, Any]) -> None:
-        if self._detector:
-            self._detector.adjust(**changes)
+        if not self._detector or self._restoring:
+            return
+        if (model := changes.pop("model", None)) is not None:
+            if self._swap.begin(self._detector, model):
+                self._announce()
+            else:
+                self.get_logger().info(f"converting model {model}; the old one runs meanwhile")
+        self._detector.adjust(**changes)
+
+    def _finish_swap(self) -> None:
+        assert self._detector
+        try:
+            if self._swap.poll(self._detector):
+                self._announce()
+        except VvadError as error:
+            kept = self._detector.settings.model
+            self.get_logger().error(f"keeping model {kept}: {error}")
+            self._restoring = True  # the parameter must name the model that runs
+            self.set_parameters([Parameter("model", value=kept)])
+            self._restoring = False
+
+    def _announce(self) -> None:
+        assert self._detector
+        model = self._detector.settings.model
+        self.get_logger().info(f"model {model} is ready on {self._detector.device}")
 
     def _stop(self) -> None:
         if not (self._active_timers and self._detector):
@@ -121,6 +148,7 @@ class VvadNode(LifecycleNode):
 
     def _watch(self) -> None:
         self._input.poll()
+        self._finish_swap()
         if time.monotonic() - self._answered_at > self._node_settings.value.image_timeout:
             self._withdraw()
         if self._silence.due():
@@ -139,6 +167,7 @@ class VvadNode(LifecycleNode):
         name = f"{self.get_fully_qualified_name()[1:]}: speaking"
         stalled = self._standing is None
         status = self._health.status(name, self._input.topic, self._detector.device, stalled)
+        status.values.append(KeyValue(key="model", value=self._detector.settings.model))
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
 

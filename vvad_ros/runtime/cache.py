@@ -8,7 +8,7 @@ from vvad_ros.errors import VvadError, first_line
 SILERO = "silero_vad_16k_op15.onnx"
 DEMO_CLIP = "carphone_pristine.mp4"
 
-# Raise this when a network's definition changes, so that older conversions are not picked up.
+# Raise this when a face network's definition changes, so that older conversions are not picked up.
 _CONVERSION = "v1"
 
 

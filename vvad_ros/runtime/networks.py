@@ -5,13 +5,20 @@ import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from vvad_ros.errors import VvadError
+from vvad_ros.models.checkpoint import describe_checkpoint, fingerprint
 
 #: Arrays in and arrays out, each with the batch as its first axis.
 Network = Callable[..., Sequence[np.ndarray]]
+
+
+class Crnn(NamedTuple):
+    step: Network
+    state_size: int
 
 
 class Runtime(ABC):
@@ -20,7 +27,15 @@ class Runtime(ABC):
     def __init__(self, device: str) -> None:
         self.device = device
         self.face = functools.cache(self._load_face)
-        self.crnn = functools.cache(self._load_crnn)
+        self._crnn: tuple[str, Crnn] | None = None
+
+    def crnn(self, checkpoint: Path) -> Crnn:
+        """The last is kept, and known by its content, since a file may be trained again."""
+        state_size = describe_checkpoint(checkpoint)["architecture"]["state_size"]
+        content = fingerprint(checkpoint)
+        if not (self._crnn and self._crnn[0] == content):
+            self._crnn = content, Crnn(self._load_crnn(checkpoint), state_size)
+        return self._crnn[1]
 
     @abstractmethod
     def _load_face(self, name: str) -> Network:

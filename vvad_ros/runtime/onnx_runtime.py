@@ -1,6 +1,5 @@
 """The CPU path: cached ONNX files on ONNX Runtime, without torch."""
 
-import hashlib
 import os
 import pkgutil
 from collections.abc import Sequence
@@ -9,8 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from vvad_ros.errors import first_line
+from vvad_ros.models.checkpoint import fingerprint
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.networks import Network, Runtime
+
+_EXPORT = 2  # raise it when the inputs or outputs of our own networks change
 
 
 class OnnxRuntime(Runtime):
@@ -45,6 +47,10 @@ class OnnxRuntime(Runtime):
         return run
 
 
+def converted_path(checkpoint: Path) -> Path:
+    return cache.folder() / f"{fingerprint(checkpoint)}-{_EXPORT}.onnx"
+
+
 def converted_crnn(checkpoint: Path) -> Path:
     return _converted(checkpoint, "vvad_ros.models.crnn:StreamingCrnn")
 
@@ -55,7 +61,7 @@ def converted_fusion(checkpoint: Path) -> Path:
 
 def _converted(checkpoint: Path, network: str) -> Path:
     """The checkpoint's ONNX file. Only its first use pays for torch and the conversion."""
-    path = cache.folder() / f"{hashlib.sha256(checkpoint.read_bytes()).hexdigest()[:16]}.onnx"
+    path = converted_path(checkpoint)
     if not path.is_file():
         from vvad_ros.runtime.export import export_onnx
 

@@ -23,6 +23,16 @@ class Chance:
     def sometimes(self, share: float) -> Tensor:
         return self.uniform(0, 1) < share
 
+    def some_sequences(self, share: float) -> tuple[Tensor, Tensor, "Chance"]:
+        """Rows to work on, which of them to keep the work for, and random numbers for them.
+
+        The count is fixed, as a CUDA graph needs, and a rare effect costs only its share.
+        """
+        count = math.ceil(share * self.batch)
+        rows = torch.rand(self.batch, device=self.device).argsort()[:count]
+        theirs = Chance(count, self.length, self.device)
+        return rows, theirs.sometimes(share * self.batch / count), theirs
+
     def mostly_small(self, largest: float) -> Tensor:
         return largest * self.uniform(0, 1) ** 2
 

@@ -1,79 +1,112 @@
-"""Cutting a corpus's mouths with the tracker that runs live."""
+"""Cutting labelled mouths with the tracker that runs live."""
 
-import sys
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mesh import fit_meshes
-from vvad_ros.faces.mouths import MAX_INTERVAL, MouthTracker
+from vvad_ros.faces.mouths import MAX_INTERVAL, Mouth, MouthTracker
 from vvad_ros.faces.patch import mouth_crop
-from vvad_ros.media.inputs import open_source
+from vvad_ros.labels.clip import Clip, Span, stretches, within
 from vvad_ros.runtime.networks import Runtime
 from vvad_ros.settings import Settings
-from vvad_ros.training.corpus import Clip
-from vvad_ros.training.crops import STORED_SIDE, CropSet
+from vvad_ros.training.crops import STORED_SIDE, CropStore, Footage, scratch_crops
 
-_SHORTEST_RUN = 12  # frames
+_SHORTEST_RUN, _LONGEST_RUN = 12, 750  # frames
 
 
-class _Sample(NamedTuple):
-    crop: np.ndarray
-    time: float
-    lips: np.ndarray
-    area: int
+@dataclass
+class _Faces:
+    """What is known of a recording's tracks, by id."""
+
+    areas: Counter[int] = field(default_factory=Counter)
+    company: dict[int, set[int]] = field(default_factory=lambda: defaultdict(set))
+    speakers: dict[Span, int | None] = field(default_factory=dict)  # of spans that have a place
+
+    def main(self) -> set[int]:
+        """The face that fills the most of the recording, and whoever is there in its absence."""
+        chosen: set[int] = set()
+        for face, _ in self.areas.most_common():
+            if not self.company[face] & chosen:
+                chosen.add(face)
+        return chosen
 
 
 class CropCutter:
-    def __init__(self, runtime: Runtime) -> None:
-        self._mouths = MouthTracker(runtime)
-        self._mesh = runtime.face("mesh")
+    """Whose the labels are is known only at a recording's end, so its mouths wait in `scratch`."""
 
-    def cut(self, clips: Sequence[Clip]) -> CropSet:
-        people = sorted({clip.person for clip in clips})
-        runs = []
+    def __init__(self, runtime: Runtime, scratch: Path) -> None:
+        self._mouths, self._mesh = MouthTracker(runtime), runtime.face("mesh")
+        self._scratch = scratch
+
+    def cut(self, clips: Sequence[Clip], store: CropStore, warn: Callable[[str], None]) -> None:
+        people = {name: number for number, name in enumerate(sorted({c.person for c in clips}))}
         for clip in tqdm(clips, "Cutting mouths", unit="clip", disable=None):
-            found = list(self.runs(clip, people.index(clip.person)))
-            if not found:
-                tqdm.write(f"{clip.path}: no mouth could be followed; left out", sys.stderr)
-            runs += found
-        if not runs:
+            before = len(store.runs)
+            with scratch_crops(self._scratch) as tracks:
+                faces = self._follow(clip, tracks)
+                for footage in _labelled(clip, tracks, faces):
+                    store.append(footage, people[clip.person])
+            if len(store.runs) == before:
+                warn(f"{clip.path}: no mouth could be followed where it is labelled; left out")
+        if not store.runs:
             raise VvadError("no mouth could be followed in any clip: check them with `vvad run`")
-        return CropSet.join(runs)
 
-    def runs(self, clip: Clip, person: int) -> Iterator[CropSet]:
-        samples = self._main_face(clip)
-        times = np.array([sample.time for sample in samples], np.float32)
-        steps = np.diff(times)
-        breaks = np.flatnonzero((steps <= 0) | (steps > MAX_INTERVAL)) + 1
-        for part in np.split(np.arange(len(times)), breaks):
-            if len(part) >= _SHORTEST_RUN:
-                yield CropSet(
-                    crops=np.array([samples[index].crop for index in part]),
-                    time=times[part],
-                    speaking=clip.speaking_at(times[part]),
-                    lips=np.array([samples[index].lips for index in part], np.float32),
-                    run=np.zeros(len(part), np.int32),
-                    person=np.full(len(part), person, np.int32),
-                )
-
-    def _main_face(self, clip: Clip) -> list[_Sample]:
-        """The labels are about the face that fills the most of the clip."""
-        settings = Settings()
-        tracks = defaultdict(list)
+    def _follow(self, clip: Clip, tracks: CropStore) -> _Faces:
+        """Store every track's runs, with its id in place of a person."""
+        faces, settings = _Faces(), Settings()
+        waiting = sorted(clip.places, key=sum, reverse=True)
+        runs: dict[int, list[tuple[np.ndarray, float, bool, np.ndarray]]] = {}
         self._mouths.reset()
-        for frame in open_source(str(clip.path)):
-            for track, box, _, visible in (
-                self._mouths.update(frame.image, frame.time, settings) or []
-            ):
-                if visible:
-                    # Only training fits the mesh on every frame: its lips teach the trunk.
-                    (fit,) = fit_meshes(self._mesh, frame.image, [track.search])
-                    lips = fit.lips if fit and fit.sure else np.full(4, np.nan)
-                    crop = mouth_crop(track.patch, STORED_SIDE).copy()
-                    tracks[track.id].append(_Sample(crop, frame.time, lips, box.width * box.height))
-        return max(tracks.values(), key=lambda samples: sum(s.area for s in samples), default=[])
+        for frame in clip.frames():
+            mouths = self._mouths.update(frame.image, frame.time, settings)
+            if mouths is None:
+                continue
+            while waiting and sum(waiting[-1]) / 2 <= frame.time:
+                span = waiting.pop()
+                faces.speakers[span] = _face_at(clip.places[span], mouths, frame.image)
+            for key, run in list(runs.items()):
+                if len(run) == _LONGEST_RUN or not 0 < frame.time - run[-1][1] <= MAX_INTERVAL:
+                    tracks.append(Footage(*map(np.array, zip(*runs.pop(key), strict=True))), key)
+            visible = [mouth for mouth in mouths if mouth.visible]
+            # Only training fits the mesh on every frame: its lips teach the trunk.
+            fits = fit_meshes(self._mesh, frame.image, [mouth.track.search for mouth in visible])
+            for (track, box, *_), fit in zip(visible, fits, strict=True):
+                lips = fit.lips if fit and fit.sure else np.full(4, np.nan)
+                crop = mouth_crop(track.patch, STORED_SIDE).copy()
+                runs.setdefault(track.id, []).append((crop, frame.time, False, lips))
+                faces.areas[track.id] += box.width * box.height
+                faces.company[track.id].update(mouth.track.id for mouth in visible)
+        for key, run in runs.items():
+            tracks.append(Footage(*map(np.array, zip(*run, strict=True))), key)
+        return faces
+
+
+def _face_at(place: tuple[float, float], mouths: list[Mouth], image: np.ndarray) -> int | None:
+    point = complex(place[0] * image.shape[1], place[1] * image.shape[0])
+    gaps = {m.track.id: abs(complex(*m.box.centre(1, 1)) - point) / m.box.width for m in mouths}
+    return min((key for key in gaps if gaps[key] < 1), key=gaps.__getitem__, default=None)
+
+
+def _labelled(clip: Clip, tracks: CropStore, faces: _Faces) -> Iterator[Footage]:
+    """Where speech has places, silence is every face's. Otherwise all is about the main face."""
+    main = faces.main()
+    for first, length, face in tracks.runs:
+        if face not in main and not clip.places:
+            continue
+        footage = tracks.read(first, length)
+        theirs = [
+            span
+            for span in clip.speech
+            if (faces.speakers.get(span) == face if span in clip.places else face in main)
+        ]
+        speaking = within(theirs, footage.time)
+        known = (speaking | ~clip.speaking_at(footage.time)) & ~within(clip.unsure, footage.time)
+        for start, stop in stretches(known):
+            if stop - start >= _SHORTEST_RUN:
+                yield Footage(*(part[start:stop] for part in footage._replace(speaking=speaking)))

@@ -10,11 +10,10 @@ from tqdm import tqdm
 from vvad_ros.audio.resampling import RATE, Resampler
 from vvad_ros.audio.sound import Sound
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.media.inputs import open_source
+from vvad_ros.labels.clip import Clip, stretches, within
 from vvad_ros.results import Box, Face, Speaking
 from vvad_ros.runtime.networks import open_runtime
 from vvad_ros.settings import Settings
-from vvad_ros.training.corpus import Clip
 
 LEAD_IN = 2.0  # seconds of background before the first image
 SPEECH_LEVEL = -26.0  # dB of full scale
@@ -87,18 +86,30 @@ def record(clips: Sequence[Clip], settings: Settings) -> list[Recording]:
     runtime, recordings = open_runtime(settings.device), []
     for clip in tqdm(clips, "Watching", unit="clip", disable=None):
         detector, resampler = SpeakingDetector(settings, runtime), Resampler()
-        times, faces, pieces = [], [], [np.zeros(0, np.float32)]
-        for frame, sounds in open_source(str(clip.path)).with_sound():
+        times, faces, crowded, pieces = [], [], [], [np.zeros(0, np.float32)]
+        for frame, sounds in clip.with_sound():
             found = detector.update(frame.image, frame.time).faces
             times.append(frame.time)
             faces.append(max(found, key=lambda face: face.box.width, default=_UNSEEN))
+            crowded.append(len(found) > 1)
             pieces += map(resampler.convert, sounds if clip.speech else [])
         voice = np.concatenate(pieces)
         spoken = voice[clip.speaking_at(np.arange(len(voice)) / RATE)]
         if times[-1] > 0.5 and (spoken.any() or not clip.speech):
             voice = voice * (10 ** (SPEECH_LEVEL / 20) / spoken.std()) if clip.speech else voice
-            recordings.append(Recording(clip, np.array(times), faces, voice))
+            recordings += _sure_parts(Recording(clip, np.array(times), faces, voice), crowded)
     return recordings
+
+
+def _sure_parts(recording: Recording, crowded: list[bool]) -> list[Recording]:
+    """Without what is unsure, or is labelled for a face that may not be the largest."""
+    clip, times = recording.clip, recording.times
+    doubtful = within(clip.unsure, times) | (within(clip.places, times) & crowded)
+    if not doubtful.any():
+        return [recording]
+    spans = [(times[first], times[stop - 1] - times[first]) for first, stop in stretches(~doubtful)]
+    parts = [recording.excerpt(start, seconds) for start, seconds in spans if seconds > 1]
+    return [part for part in parts if not clip.speech or part.clip.speaking_at(part.times).any()]
 
 
 def alone(person: Recording, fps: float) -> Scene:

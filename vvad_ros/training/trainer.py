@@ -1,102 +1,141 @@
 """The training loop."""
 
 import math
+import os
 import sys
+import time
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
+from torch.utils.data import DataLoader, default_collate
 from tqdm import tqdm
 
 from vvad_ros.errors import VvadError
 from vvad_ros.models.crnn import StreamingCrnn
-from vvad_ros.runtime.networks import resolve_device
-from vvad_ros.settings import TrainingSettings
-from vvad_ros.training.augment import augment
-from vvad_ros.training.chance import Chance
-from vvad_ros.training.crops import CropSet
-from vvad_ros.training.sampler import LENGTH, Sampler
+from vvad_ros.training.muon import Muon
+from vvad_ros.training.objective import loss_on
+from vvad_ros.training.progress import Progress
+from vvad_ros.training.sampler import Batch, Sampler
+from vvad_ros.training.team import Team
 
-_PEAK_RATE = 3e-3
-_WARM_UP = 0.05  # of the steps
+
+class Plan(NamedTuple):
+    steps: int
+    batch: int  # for each process
+    seed: int
+    adapting: bool
+
+
+_RATES = {False: (6e-3, 2e-3), True: (1e-3, 3e-4)}  # Muon's and AdamW's peaks, by `adapting`
 _DECAY = 0.1
-_LIP_WEIGHT = 1.5
-_LIP_MOTION_WEIGHT = 4.0
+_WARM_UP = 0.05  # of the steps
+_SMALLEST_MATRIX = 16  # rows; the heads are left to AdamW
+_FIRST_SAVE, _SAVE_PERIOD = 2, 20  # seconds
+_CHECK_STEPS = 10  # reading the loss makes the CPU wait for a GPU
 
 
-def train(data: CropSet, settings: TrainingSettings) -> StreamingCrnn:
-    device = torch.device(resolve_device(settings.device))
-    torch.manual_seed(settings.seed)
-    objective = _Objective(data, Chance(settings.batch, LENGTH + 1, device)).to(device)
-    objective.crnn.trunk.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    on_gpu = device.type == "cuda"
-    rate = torch.tensor(0.0, device=device)
-    optimiser = torch.optim.AdamW(
-        objective.parameters(), rate, weight_decay=_DECAY, fused=True, capturable=on_gpu
+def train(
+    crnn: StreamingCrnn, sampler: Sampler, plan: Plan, team: Team, progress: Progress
+) -> None:
+    """Each step's random numbers follow from its number, so resuming changes nothing."""
+    crnn.to(team.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    if plan.adapting:  # one site's statistics would spoil the model for every other
+        for layer in crnn.modules():
+            if isinstance(layer, nn.BatchNorm2d):
+                layer.eval()
+    optimisers = _optimisers(crnn, plan.adapting)
+    parts: list[Any] = [crnn, *optimisers]
+    peaks = _RATES[plan.adapting]
+    backward = _backward(crnn, default_collate([sampler[0]] * plan.batch), team.device)
+    first, states = team.from_first(progress.load)
+    for part, state in zip(parts, states, strict=False):
+        part.load_state_dict(state)
+    if first and not team.rank:
+        print(f"Resuming at step {first}, from {progress.path}", file=sys.stderr)
+
+    seldom = 0.1 if sys.stderr.isatty() else 60  # a log file gets a line a minute
+    batches = _batches(sampler, plan, team, first)
+    bar = tqdm(
+        batches,
+        "Training",
+        plan.steps,
+        initial=first,
+        unit="step",
+        mininterval=seldom,
+        disable=team.rank > 0,
+    )
+    save_at = time.monotonic() + _FIRST_SAVE
+    for step, batch in enumerate(bar, start=first):
+        torch.manual_seed(np.random.SeedSequence([plan.seed, step, team.rank]).generate_state(1)[0])
+        loss = backward(batch)
+        team.average([loss, *(w.grad for w in crnn.parameters() if w.grad is not None)])
+        nn.utils.clip_grad_norm_(crnn.parameters(), 1.0)
+        done = (step + 0.5) / plan.steps
+        pace = min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        for optimiser, peak in zip(optimisers, peaks, strict=True):
+            optimiser.param_groups[0]["lr"] = peak * pace
+            optimiser.step()
+        if (plan.steps - 1 - step) % _CHECK_STEPS == 0:
+            if not loss.isfinite():
+                raise VvadError(f"training diverged by step {step}: try another --seed")
+            bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
+            if not team.rank and time.monotonic() > save_at:
+                progress.save(step + 1, [part.state_dict() for part in parts])
+                save_at = time.monotonic() + _SAVE_PERIOD
+    crnn.cpu().eval()
+
+
+def _optimisers(crnn: StreamingCrnn, adapting: bool) -> list[torch.optim.Optimizer]:
+    decay = 0 if adapting else _DECAY
+    matrices = [w for w in crnn.parameters() if w.ndim > 1 and len(w) >= _SMALLEST_MATRIX]
+    others = [w for w in crnn.parameters() if all(w is not matrix for matrix in matrices)]
+    return [Muon(matrices, 0, decay), torch.optim.AdamW(others, 0, weight_decay=decay)]
+
+
+def _batches(sampler: Sampler, plan: Plan, team: Team, first: int) -> DataLoader[Batch]:
+    on_gpu = team.device.type == "cuda"  # which one process could not keep fed
+    workers = min(len(os.sched_getaffinity(0)) - 1, 4) * on_gpu
+    sequences = plan.batch * team.size  # in each step
+    return DataLoader(
+        sampler,
+        plan.batch,
+        sampler=range(first * sequences + team.rank, plan.steps * sequences, team.size),
+        num_workers=workers,
+        pin_memory=on_gpu,
+        multiprocessing_context="fork" if workers else None,  # they inherit the crops' open files
     )
 
-    def step() -> Tensor:
-        optimiser.zero_grad()
-        loss: Tensor = objective()
+
+def _backward(
+    crnn: StreamingCrnn, example: Batch, device: torch.device
+) -> Callable[[Batch], Tensor]:
+    """A function that leaves a batch's gradients in the weights, and returns its loss."""
+
+    def eager(batch: Batch) -> Tensor:
+        crnn.zero_grad()
+        loss = loss_on(crnn, batch)
         loss.backward()
-        nn.utils.clip_grad_norm_(objective.parameters(), 1.0)
-        optimiser.step()
         return loss.detach()
 
-    run_step = _captured(step) if on_gpu else step
-    seldom = 0.1 if sys.stderr.isatty() else 60  # a log file gets a line a minute
-    progress = tqdm(range(settings.steps), "Training", unit="step", mininterval=seldom)
-    for index in progress:
-        done = (index + 0.5) / settings.steps
-        rate.fill_(_PEAK_RATE * min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2))
-        loss = run_step()
-        if index % 50 == 0 or index == settings.steps - 1:
-            if not loss.isfinite():
-                raise VvadError(f"training diverged by step {index}: try another --seed")
-            progress.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
-    return objective.crnn.cpu().eval()
+    if device.type != "cuda":
+        return eager
 
-
-class _Objective(nn.Module):
-    """The loss on a fresh batch. Asking the trunk for the lips' shape and motion, which the mesh
-    gives for every frame, teaches it more than one label a frame could."""
-
-    def __init__(self, data: CropSet, chance: Chance) -> None:
-        super().__init__()
-        self.crnn = StreamingCrnn()
-        self._sampler, self._chance = Sampler(data, chance.device), chance
-        self._half = chance.device.type == "cuda" and torch.cuda.is_bf16_supported()
-
-    def forward(self) -> Tensor:
-        batch = self._sampler.draw(self._chance)
-        crops = augment(batch.crops, self._chance)
-        with torch.autocast(crops.device.type, torch.bfloat16, self._half, cache_enabled=False):
-            logits, lips, _ = self.crnn.sequences(crops, batch.intervals[:, 1:])
-        loss = F.binary_cross_entropy_with_logits(
-            logits, batch.speaking[:, 1:], batch.weights[:, 1:]
-        )
-        shape, motion = lips.chunk(2, dim=2)
-        loss = loss + _LIP_WEIGHT * _error_where_known(shape, batch.lips[:, 1:])
-        return loss + _LIP_MOTION_WEIGHT * _error_where_known(motion, 2 * batch.lips.diff(dim=1))
-
-
-def _error_where_known(guess: Tensor, truth: Tensor) -> Tensor:
-    errors = F.smooth_l1_loss(guess, truth.nan_to_num(), reduction="none", beta=0.5)
-    return (errors * truth.isfinite()).mean()
-
-
-def _captured(step: Callable[[], Tensor]) -> Callable[[], Tensor]:
-    """`step` as one CUDA graph: it is a thousand small kernels, slower to launch than to run."""
+    # It is a thousand small kernels, slower to launch than to run, so they become one graph.
+    inputs = Batch(*(tensor.to(device) for tensor in example))
     stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
-        for _ in range(3):  # at a learning rate of zero; allocates what the capture needs
-            step()
+        for _ in range(3):  # allocates what the capture needs
+            eager(inputs)
     with torch.cuda.graph(graph, stream=stream):
-        loss = step()
+        loss = eager(inputs)
 
-    def replay() -> Tensor:
+    def replay(batch: Batch) -> Tensor:
+        for place, tensor in zip(inputs, batch, strict=True):
+            place.copy_(tensor, non_blocking=True)
         graph.replay()
         return loss
 

@@ -1,13 +1,16 @@
-"""Reading a CSV file as people and spreadsheets save it."""
+"""CSV files, as people and spreadsheets save them."""
 
 import csv
 import io
 import math
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from vvad_ros.errors import VvadError, first_line
+from vvad_ros.files import replacing
+from vvad_ros.media.reports import as_text
 
 
 class Row(NamedTuple):
@@ -15,13 +18,19 @@ class Row(NamedTuple):
     cells: dict[str, str]
 
     def seconds(self, column: str) -> float:
-        text = self.cells[column]
+        return self._number(column, sys.float_info.max, "seconds, such as 1.25")
+
+    def share(self, column: str) -> float:
+        return self._number(column, 1, "a share of the image, from 0 to 1")
+
+    def _number(self, column: str, most: float, wanted: str) -> float:
+        text = self.cells.get(column, "")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
             value = math.nan
-        if not 0 <= value < math.inf:
-            raise self.error(f"{column} is {text!r}: write seconds, such as 1.25")
+        if not 0 <= value <= most:
+            raise self.error(f"{column} is {text!r}: write {wanted}")
         return value
 
     def error(self, message: str) -> VvadError:
@@ -33,9 +42,7 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     try:
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise VvadError(
-            f"cannot read {path} ({first_line(error)}): see docs/training.md"
-        ) from error
+        raise VvadError(f"cannot read {path} ({first_line(error)}): see docs/labels.md") from error
     except UnicodeDecodeError as error:
         raise VvadError(f"{path} is not UTF-8: save it as CSV UTF-8") from error
     for separator in ",;\t|":
@@ -49,6 +56,14 @@ def read_table(path: Path, required: Sequence[str]) -> list[Row]:
             if set(required) <= set(header):
                 return _rows(path, header, lines[index + 1 :])
     raise VvadError(f"{path} has no header line with the columns {', '.join(required)}: add one")
+
+
+def write_table(path: Path, header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """The byte-order mark tells Excel that it is UTF-8."""
+    with replacing(path) as draft, draft.open("w", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file, lineterminator="\n").writerows(
+            map(as_text, row) for row in [header, *rows]
+        )
 
 
 def _rows(path: Path, header: list[str], lines: list[tuple[int, list[str]]]) -> list[Row]:

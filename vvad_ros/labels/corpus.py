@@ -1,0 +1,69 @@
+"""A labelled folder: `clips.csv` lists the recordings, and `speech.csv` says when they speak."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from vvad_ros.labels.clip import Clip, Span
+from vvad_ros.labels.tables import Row, read_table, write_table
+from vvad_ros.settings import InputSettings
+
+CLIPS, SPEECH = "clips.csv", "speech.csv"
+
+
+def read_corpus(folder: Path) -> list[Clip]:
+    clips: dict[str, Clip] = {}
+    for row in read_table(folder / CLIPS, ["file", "person"]):
+        name, cells = _file(row), row.cells
+        if name in clips:
+            raise row.error(f"{name} is listed twice: remove one")
+        if not (name and cells["person"] and cells.get("split", True)):
+            raise row.error("file, person or split is empty: fill it in")
+        clips[name] = Clip(
+            folder / name,
+            cells["person"].removeprefix("./").casefold(),
+            group=cells.get("group", "").casefold(),
+            split=cells.get("split", "").casefold(),
+            inputs=InputSettings(cells.get("topic", ""), audio_topic=cells.get("audio_topic", "")),
+        )
+    for row in read_table(folder / SPEECH, ["file", "start", "end"]):
+        if _file(row) not in clips:
+            raise row.error(f"{_file(row)!r} is not in {CLIPS}: add it there or correct the name")
+        _add_span(clips[_file(row)], row)
+    return list(clips.values())
+
+
+def _file(row: Row) -> str:
+    return row.cells["file"].replace("\\", "/").removeprefix("./")
+
+
+def _add_span(clip: Clip, row: Row) -> None:
+    span = start, end = row.seconds("start"), row.seconds("end")
+    if end <= start:
+        raise row.error(f"the span ends at {end:g} s and starts at {start:g} s: swap them")
+    label = row.cells.get("label", "speech").casefold()
+    if label == "speech":
+        clip.speech.append(span)
+        if row.cells.get("x") or row.cells.get("y"):
+            clip.places[span] = (row.share("x"), row.share("y"))
+    elif label == "unsure":
+        clip.unsure.append(span)
+    elif label != "silent":
+        raise row.error(f"label is {row.cells['label']!r}: write speech, silent or unsure")
+
+
+def write_corpus(
+    folder: Path, clips: Sequence[Clip], notes: Mapping[tuple[Path, Span], str]
+) -> None:
+    """The recordings stay where they are, and are named by their paths from `folder`."""
+    listed, spans = [], []
+    for clip in clips:
+        name = os.path.relpath(clip.path.resolve(), folder.resolve())
+        listed.append([name, clip.person, clip.group, clip.inputs.topic, clip.inputs.audio_topic])
+        labels = dict.fromkeys(clip.speech, "speech") | dict.fromkeys(clip.unsure, "unsure")
+        for span, label in sorted(labels.items()):
+            place = [f"{share:.2f}" for share in clip.places.get(span, ())] or ["", ""]
+            note = notes.get((clip.path, span), "")
+            spans.append([name, *(f"{time:.3f}" for time in span), label, *place, note])
+    write_table(folder / SPEECH, ["file", "start", "end", "label", "x", "y", "note"], spans)
+    write_table(folder / CLIPS, ["file", "person", "group", "topic", "audio_topic"], listed)

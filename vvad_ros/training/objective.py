@@ -1,0 +1,50 @@
+"""What the CRNN is asked to learn from a batch."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from vvad_ros.models.crnn import StreamingCrnn
+from vvad_ros.training.augment.recipe import augment
+from vvad_ros.training.chance import Chance
+from vvad_ros.training.sampler import Batch, edge_weights
+
+_LIP_WEIGHT = 1.5
+_LIP_MOTION_WEIGHT = 4.0
+_COVER_WEIGHT = 0.5
+_IN_VIEW, _COVERED = 0.3, 0.75  # shares of the lips hidden; between them, neither is asked for
+
+
+def loss_on(crnn: StreamingCrnn, batch: Batch) -> Tensor:
+    """Asking the trunk for the lips' shape and motion, which the mesh gives for every frame,
+    teaches it more than one label a frame could."""
+    device = batch.crops.device
+    crops, hidden = augment(batch.crops, Chance(*batch.speaking.shape, device))
+    with torch.autocast(device.type, torch.bfloat16, _has_bfloat16(device), cache_enabled=False):
+        logits, lips, cover, _ = crnn.sequences(crops, batch.intervals[:, 1:])
+    weights = batch.weights * edge_weights(batch.speaking) * (1 - hidden)
+    true_lips = batch.lips.where(hidden[..., None] < _IN_VIEW, torch.nan)
+    shape, motion = lips.chunk(2, dim=2)
+    return (
+        _cross_entropy(logits, batch.speaking, weights)
+        + _LIP_WEIGHT * _error_where_known(shape, true_lips[:, 1:])
+        + _LIP_MOTION_WEIGHT * _error_where_known(motion, 2 * true_lips.diff(dim=1))
+        + _COVER_WEIGHT
+        * _cross_entropy(cover, hidden > _COVERED, (hidden < _IN_VIEW) | (hidden > _COVERED))
+    )
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than full precision."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, truth[:, 1:].float(), weights[:, 1:].float())
+
+
+def _error_where_known(guess: Tensor, truth: Tensor) -> Tensor:
+    errors = F.smooth_l1_loss(guess, truth.nan_to_num(), reduction="none", beta=0.5)
+    return (errors * truth.isfinite()).mean()

@@ -1,0 +1,22 @@
+"""From the CRNN's readings of one mouth to speaking, silent or can't tell."""
+
+from vvad_ros.hysteresis import Hysteresis
+from vvad_ros.settings import Settings
+
+_COVERED, _UNCOVERED, _UNCOVERED_FOR = 0.8, 0.3, 0.05
+
+
+class Verdict:
+    def __init__(self) -> None:
+        self._speech, self._cover = Hysteresis(), Hysteresis()
+
+    def update(
+        self, probability: float, covered: float, time: float, settings: Settings
+    ) -> bool | None:
+        """Whether it is speaking; `None` while it is covered."""
+        if self._cover.update(covered, time, _COVERED, _UNCOVERED, _UNCOVERED_FOR):
+            self._speech = Hysteresis()
+            return None
+        return self._speech.update(
+            probability, time, settings.on_threshold, settings.off_threshold, settings.min_silence
+        )
