@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import cv2
@@ -53,6 +54,13 @@ def clip(clip_path):
 @pytest.fixture(scope="session")
 def runtime(clip_path):
     return open_runtime("cpu")
+
+
+@pytest.fixture
+def own_cache(clip_path, tmp_path, monkeypatch):
+    """A copy of the model cache, so that the user's gains nothing."""
+    shutil.copytree(clip_path.parent, tmp_path / "cache" / clip_path.parent.name)
+    monkeypatch.setenv("VVAD_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import pytest
 from support.scenes import LISTENING, TALKING, ids, moved, play, scene, share_speaking
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
+from vvad_ros.faces.mouths import MouthTracker
 from vvad_ros.settings import Settings
 
 
@@ -59,6 +60,39 @@ def test_a_photograph_that_is_waved_about_is_silent(detector, clip):
         )
         assert all(result.observable for result in results[1:])
         assert share_speaking(results) == 0
+
+
+@pytest.mark.parametrize(
+    "cover",
+    [
+        lambda image, x, y: cv2.ellipse(image, (x, y), (17, 10), 0, 0, 360, (110, 130, 170), -1),
+        lambda image, x, y: cv2.rectangle(
+            image, (x - 19, y - 7), (x + 19, y + 14), (225, 200, 170), -1
+        ),
+        lambda image, x, y: cv2.rectangle(
+            image, (x - 16, y - 6), (x + 16, y + 9), (15, 15, 15), -1
+        ),
+    ],
+    ids=["hand", "mask", "scarf"],
+)
+def test_a_covered_mouth_is_cant_tell_until_it_is_uncovered(detector, runtime, clip, cover):
+    tracker, images = MouthTracker(runtime), []
+    for number, image in enumerate(clip):
+        lip = tracker.update(image, number / 30, Settings())[0].track.pose.origin
+        covered = cover(image.copy(), round(lip.real), round(lip.imag) + 2)
+        images.append(covered if 20 <= number < 75 else image)
+    results = play(detector, images)
+    assert all(result.observable for result in results[1:20] + results[85:])
+    assert all(result.faces and not result.observable for result in results[23:75])
+    assert share_speaking(results[85:105]) > 0.8
+
+
+def test_a_mouth_that_the_images_edge_cuts_is_cant_tell(detector, runtime, clip):
+    lip = MouthTracker(runtime).update(clip[0], 0, Settings())[0].track.pose.origin
+    slid = [moved(clip[0], y=min(3 * n, 141 - lip.imag)) for n in range(30)]
+    results = play(detector, slid)
+    assert results[10].observable
+    assert [face.state for face in results[-1].faces] == ["can't tell"]
 
 
 def test_each_face_has_its_own_answer_and_keeps_its_id_when_another_leaves(detector, clip):
@@ -149,6 +183,8 @@ def test_only_live_settings_can_be_adjusted(detector):
         detector.adjust(device="cpu")
     with pytest.raises(VvadError, match="above on_threshold"):
         detector.adjust(off_threshold=0.99)
+    with pytest.raises(VvadError, match="does not exist"):
+        detector.adjust(on_threshold=0.9, model="nowhere")
     assert detector.settings == Settings(on_threshold=0.95)
 
 

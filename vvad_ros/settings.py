@@ -84,7 +84,7 @@ class TrainingSettings(Options):
         f"Optimiser steps. 0 means {FRESH_STEPS}, or {ADAPTING_STEPS} with --from.",
         limits=(0, 10_000_000),
     )
-    batch: int = option(16, "Sequences in each step, for each process.", limits=(2, 4096))
+    batch: int = option(12, "Sequences in each step, for each process.", limits=(2, 4096))
     holdout: float = option(
         0.15, "The share of the footage to keep out, by person, and measure on.", limits=(0, 0.5)
     )

@@ -26,8 +26,10 @@ def corpus(tmp_path, clip):
     folder.mkdir()
     write_video(folder / "man.mp4", clip)
     write_video(folder / "room.mp4", [scene((64, 64))] * 20)
+    (folder / "broken.mp4").write_text("not a video")
     (folder / "clips.csv").write_text(
         "file,person,split\nman.mp4,man,train\nroom.mp4,nobody,train\nnever-opened.mp4,x,dev\n"
+        "broken.mp4,man,train\n"
     )
     (folder / "speech.csv").write_text("file,start,end\nman.mp4,1.85,4\n")
     return folder
@@ -36,6 +38,7 @@ def corpus(tmp_path, clip):
 def test_training_crops_are_the_live_ones(vvad, corpus, runtime):
     done = vvad("train", corpus, "--save-crops", "crops")
     assert "room.mp4: no mouth could be followed" in done.err
+    assert "broken.mp4: cannot read it" in done.err
     with saved_crops(Path("crops")) as store:
         data, tracker = store.read(0, store.frames), MouthTracker(runtime)
     live = [
@@ -47,7 +50,7 @@ def test_training_crops_are_the_live_ones(vvad, corpus, runtime):
     assert data.lips[62, 0] > 3 * data.lips[20, 0]  # his mouth is wide open
 
 
-def test_a_seeded_checkpoint_that_run_can_use(vvad, corpus, clip_path, monkeypatch):
+def test_a_seeded_checkpoint_that_run_can_use(vvad, corpus, clip_path, own_cache):
     quick = ["--steps", 2, "--batch", 2, "--device", "cpu", "--notice", "ours"]
     assert vvad("train", corpus, "--save-crops", "crops", "-o", "a.safetensors", *quick).status == 0
     vvad("train", "crops", "-o", "b.safetensors", *quick)
@@ -57,8 +60,6 @@ def test_a_seeded_checkpoint_that_run_can_use(vvad, corpus, clip_path, monkeypat
     assert a[-1000:] != c[-1000:]
     assert describe_checkpoint(Path("a.safetensors"))["training"]["notice"] == "ours"
 
-    monkeypatch.setenv("VVAD_CACHE", "cache")  # so that the user's cache gains nothing
-    shutil.copytree(clip_path.parent, Path("cache", clip_path.parent.name))
     ours, default = (
         vvad("run", clip_path, "-o", "-", "--model", m) for m in ("a.safetensors", "default")
     )

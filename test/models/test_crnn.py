@@ -75,3 +75,17 @@ def test_other_safetensors_are_refused(tmp_path):
     save_file({"w": np.zeros(1)}, tmp_path / "other")
     with pytest.raises(VvadError, match="not a vvad_ros checkpoint"):
         describe_checkpoint(tmp_path / "other")
+
+
+def test_a_checkpoint_of_release_0_1_runs_and_sees_no_cover(tmp_path, clip):
+    weights = {k: v for k, v in load_file(DEFAULT_MODEL).items() if not k.startswith("cover.")}
+    architecture = {"name": "crnn", "width": 16, "state_size": 96}
+    header = describe_checkpoint(DEFAULT_MODEL) | {
+        "format_version": 1,
+        "architecture": architecture,
+    }
+    save_file(weights, tmp_path / "old", {"vvad_ros": json.dumps(header)})
+    old, new = (StreamingCrnn.load(path) for path in (tmp_path / "old", DEFAULT_MODEL))
+    probability, _, covered, _ = old(*old.example(1))
+    assert probability == new(*new.example(1))[0]
+    assert covered < 0.001

@@ -45,7 +45,7 @@ def of_split(clips: Sequence[Clip], split: str) -> list[Clip]:
     split = split.casefold()
     chosen = [c for c in clips if c.split in ("", split) or (not split and c.split != TRAIN)]
     if not chosen:
-        present = ", ".join(sorted({clip.split for clip in clips})) or "no clips"
+        present = ", ".join(sorted({clip.split for clip in clips}))
         wanted = f"whose split is {split}" if split else f"outside the {TRAIN} split"
         raise VvadError(f"{CLIPS} has no clip {wanted}, only {present}: mark some, or choose those")
     for clip in chosen:

@@ -15,11 +15,11 @@ from vvad_ros.evaluation.trials import Evaluation
 
 _WORST_CLIPS = 10
 _STYLE = """
-body { font: 15px/1.45 system-ui, sans-serif; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; width: 100%; font-size: 13px }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; margin: 1rem 0; width: 100%; font-size: 13px }
 th, td { padding: .3rem .45rem; border-bottom: 1px solid #ddd; text-align: right }
 td { vertical-align: top; font-variant-numeric: tabular-nums }
-th:first-child { text-align: left; overflow-wrap: anywhere }
+th:first-child { text-align: left; min-width: 8rem; overflow-wrap: anywhere }
 thead th { position: sticky; top: 0; background: white }
 small { display: block; color: #666; white-space: nowrap }
 img { max-width: 100% } figure { margin: 1rem 0 }
@@ -28,7 +28,7 @@ img { max-width: 100% } figure { margin: 1rem 0 }
 
 def html_report(evaluation: Evaluation, title: str) -> str:
     overall, settings = evaluation.overall, evaluation.settings
-    groups = {"all": overall, **{f"{name} ": s for name, s in evaluation.groups.items()}}
+    groups = {"All": overall, **evaluation.groups}  # groups are in lower case
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         f"<title>{escape(title)}</title><style>{_STYLE}</style><h1>{escape(title)}</h1>",

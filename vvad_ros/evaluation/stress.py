@@ -19,6 +19,7 @@ _SHAKE, _SHAKE_DEGREES, _SHAKE_HZ = 0.04, 1.5, (1.0, 8.0)  # deviations; the fir
 _ROLL_DEGREES = 30
 _JPEG_QUALITY = 30
 _WAVE, _WAVE_DEGREES, _WAVE_TILT, _WAVE_HZ = 0.15, 6.0, 0.08, (0.3, 2.5)
+_WAVE_ROOM = 0.4  # face widths of grey around the print, so that it stays in view
 _WAVE_SECONDS, _WAVE_FPS, _WAVE_NOISE = 3.0, 30, 2.0
 
 
@@ -61,7 +62,7 @@ def _small(image: np.ndarray, shoot: Shoot) -> np.ndarray:
 def _noisy(image: np.ndarray, gain: float, noise: float, shoot: Shoot) -> np.ndarray:
     grain = np.empty(image.shape, np.int16)
     cv2.setRNGSeed(int(shoot.random.integers(2**31)))
-    cv2.randn(grain.reshape(-1), 0, noise)
+    cv2.randn(grain.reshape(-1), np.zeros(1), np.array([noise]))
     return cv2.addWeighted(image, gain, grain, 1, 0, dtype=cv2.CV_8U)
 
 
@@ -97,7 +98,11 @@ def _shaken(frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]:
 
 def waved_photograph(frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]:
     """The first frame as a print in someone's hand: swung, turned and tilted."""
-    image, sway = next(iter(frames)).image, _sway(_WAVE_HZ, shoot)
+    room = round(_WAVE_ROOM * shoot.face_width)
+    image = cv2.copyMakeBorder(
+        next(iter(frames)).image, room, room, room, room, cv2.BORDER_CONSTANT, value=(110,) * 3
+    )
+    sway = _sway(_WAVE_HZ, shoot)
     for number in range(round(_WAVE_SECONDS * _WAVE_FPS)):
         x, y, turn, yaw, pitch = sway(number / _WAVE_FPS)
         shift = complex(x, y) * _WAVE * shoot.face_width

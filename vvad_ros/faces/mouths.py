@@ -14,7 +14,7 @@ from vvad_ros.timeline import Timeline
 
 MIN_INTERVAL = 0.022  # seconds; lips say nothing new sooner, so at 60 fps every other image is read
 MAX_INTERVAL = 0.26  # and across a longer gap their motion cannot be read
-_LOWER_LIP = 0.12j  # in face widths from the upper one
+_LOWER_LIP = 0.1j  # in face widths from the upper one
 
 
 class Mouth(NamedTuple):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from vvad_ros.errors import VvadError
 from vvad_ros.labels.clip import Clip, Span
 from vvad_ros.labels.tables import Row, read_table, write_table
 from vvad_ros.settings import InputSettings
@@ -17,7 +18,7 @@ def read_corpus(folder: Path) -> list[Clip]:
         name, cells = _file(row), row.cells
         if name in clips:
             raise row.error(f"{name} is listed twice: remove one")
-        if not (name and cells["person"] and cells.get("split", True)):
+        if "" in (name, cells["person"], cells.get("split")):
             raise row.error("file, person or split is empty: fill it in")
         clips[name] = Clip(
             folder / name,
@@ -26,6 +27,8 @@ def read_corpus(folder: Path) -> list[Clip]:
             split=cells.get("split", "").casefold(),
             inputs=InputSettings(cells.get("topic", ""), audio_topic=cells.get("audio_topic", "")),
         )
+    if not clips:
+        raise VvadError(f"{folder / CLIPS} lists no recording: add some")
     for row in read_table(folder / SPEECH, ["file", "start", "end"]):
         if _file(row) not in clips:
             raise row.error(f"{_file(row)!r} is not in {CLIPS}: add it there or correct the name")

@@ -36,7 +36,7 @@ class ModelSwap:
                 return True
             self.cancel()
             errors = tempfile.TemporaryFile()  # noqa: SIM115 - `cancel` closes it
-            command = ["nice", sys.executable, "-m", "vvad_ros.runtime.convert", str(path)]
+            command = [sys.executable, "-m", "vvad_ros.runtime.convert", str(path.absolute())]
             ours = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
             process = subprocess.Popen(command, stderr=errors, env=ours)
         except OSError as error:

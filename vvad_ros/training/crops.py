@@ -68,7 +68,7 @@ class CropStore:
 
     def column(self, name: str, first: int, count: int) -> np.ndarray:
         (file, offset), (dtype, shape) = self._places[name], _COLUMNS[name]
-        values = np.empty((count, *shape), _DTYPES[dtype])
+        values: np.ndarray = np.empty((count, *shape), _DTYPES[dtype])
         os.preadv(file.fileno(), [values.data], offset + first * _frame_bytes(name))
         return values
 

@@ -47,15 +47,20 @@ class CropCutter:
     def cut(self, clips: Sequence[Clip], store: CropStore, warn: Callable[[str], None]) -> None:
         people = {name: number for number, name in enumerate(sorted({c.person for c in clips}))}
         for clip in tqdm(clips, "Cutting mouths", unit="clip", disable=None):
-            before = len(store.runs)
-            with scratch_crops(self._scratch) as tracks:
-                faces = self._follow(clip, tracks)
-                for footage in _labelled(clip, tracks, faces):
-                    store.append(footage, people[clip.person])
-            if len(store.runs) == before:
-                warn(f"{clip.path}: no mouth could be followed where it is labelled; left out")
+            try:
+                self._add(clip, people[clip.person], store)
+            except VvadError as error:
+                warn(f"left out {error}")
         if not store.runs:
             raise VvadError("no mouth could be followed in any clip: check them with `vvad run`")
+
+    def _add(self, clip: Clip, person: int, store: CropStore) -> None:
+        before = len(store.runs)
+        with scratch_crops(self._scratch) as tracks:
+            for footage in _labelled(clip, tracks, self._follow(clip, tracks)):
+                store.append(footage, person)
+        if len(store.runs) == before:
+            raise VvadError(f"{clip.path}: no mouth could be followed where it is labelled")
 
     def _follow(self, clip: Clip, tracks: CropStore) -> _Faces:
         """Store every track's runs, with its id in place of a person."""

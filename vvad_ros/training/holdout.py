@@ -40,7 +40,8 @@ def split(store: CropStore, share: float, seed: int) -> Split:
     for runs in units.values():
         labels = [store.column("speaking", run.first, run.length) for run in runs]
         kinds[any(map(np.any, labels)), all(map(np.all, labels))].append(runs)
-    random, held = np.random.default_rng(seed), set()
+    random = np.random.default_rng(seed)
+    held: set[Run] = set()
     for _, alike in sorted(kinds.items()):
         wanted = share * sum(run.length for runs in alike for run in runs)
         sizes = {n: sum(run.length for run in alike[n]) for n in random.permutation(len(alike))}

@@ -14,13 +14,13 @@ from vvad_ros.errors import VvadError
 from vvad_ros.models.crnn import LIP_MEANS, LIP_SPREAD
 from vvad_ros.training.crops import CropStore, Run
 
-LENGTH = 49  # frames in a sequence; the first is only there to be compared with
+LENGTH = 65  # frames in a sequence; the first is only there to be compared with
 
 _SPEECH, _PAUSE, _QUIET = range(3)  # quiet is the silence of someone who never talks
 _SHARES = np.array([0.52, 0.2, 0.28])  # of the sequences that start from each
 _PERSON_POWER = 0.4  # a person's share grows as this power of their footage
-_FROZEN_SHARE = 0.2
-_REVERSED_SHARE = 0.15
+_FROZEN_SHARE = 0.22
+_REVERSED_SHARE = 0.2
 _MUMBLED_SHARE = 0.2
 _PAUSE_WEIGHT = 2.0  # pauses are rare, and they are where the model errs
 _EDGE_FRAMES, _EDGE_WEIGHT = 3, 0.25  # labels from audio are only this exact for lips
@@ -120,7 +120,7 @@ def _travel(strides: np.ndarray, random: np.random.Generator) -> tuple[np.ndarra
     A talker who is frozen or slowed to a crawl is silent, so no one's look gives them away.
     """
     start = random.uniform(-0.5, 0.8)
-    stop = max(start, 0) + random.uniform(0.25, 1.2)
+    stop = max(start, 0) + random.uniform(0.2, 1.1)
     moment = np.arange(LENGTH) / LENGTH
     frozen = (random.random() < _FROZEN_SHARE) & (start <= moment) & (moment < stop)
     travel = np.where(frozen, max(random.uniform(-0.1, 0.1), 0), strides).cumsum()

@@ -13,7 +13,7 @@ from vvad_ros.training.crops import STORED_SIDE
 _CELLS = 7  # a side, in the mesh that warps a crop
 _BLOCK = 6  # pixels: a JPEG block on a face of the usual size
 _DIM_SHARE = 0.15
-_EDGE_SHARE = 0.08
+_EDGE_SHARE = 0.12
 
 
 def recut(pictures: Tensor, chance: Chance) -> Tensor:

@@ -1,0 +1,68 @@
+import pytest
+
+pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
+
+
+import torch
+from rcl_interfaces.srv import GetParameters
+
+from support.graph import Camera
+from vvad_ros.models.crnn import StreamingCrnn
+
+
+def chatterbox(path, bias=20.0, **claimed):
+    """A model of another size, to which everyone speaks."""
+    model = StreamingCrnn(width=4, state_size=8)
+    torch.nn.init.constant_(model.head.bias, bias)
+    model.architecture |= claimed
+    model.save(path, {})
+    return str(path)
+
+
+def model_of(graph):
+    reply = graph.call(GetParameters, "vvad_node/get_parameters", names=["model"])
+    return reply.values[0].string_value
+
+
+def test_a_new_model_takes_over_while_the_old_goes_on_answering(graph, clip, own_cache, tmp_path):
+    graph.start("vvad_node", image_timeout=60, device="cpu")
+    camera, still = Camera(graph).connect(), [clip[20]] * 5
+    assert not camera.play(still * 2)[-1].speaking
+    path, count = chatterbox(tmp_path / "site.safetensors"), len(camera.answers)
+    assert graph.set(model=path).successful
+    graph.until(lambda: camera.play(still)[-1].speaking)
+    assert len(camera.answers) > count + 20
+    assert {face.id for answer in camera.answers for face in answer.faces} == {1}
+
+    assert graph.set(model="default").successful
+    assert not camera.play(still * 2)[-1].speaking
+    assert graph.set(model=path).successful
+    assert camera.play(still)[-1].speaking
+    chatterbox(tmp_path / "site.safetensors", bias=-20.0)  # trained again, under the same name
+    assert graph.set(model=path).successful
+    graph.until(lambda: not camera.play(still)[-1].speaking)
+
+
+def test_a_bad_file_leaves_the_old_model_running(graph, clip, own_cache, tmp_path):
+    node = graph.start("vvad_node", image_timeout=60, device="cpu")
+    camera = Camera(graph).connect()
+    chatterbox(cut := tmp_path / "cut")
+    cut.write_bytes(cut.read_bytes()[:-50])
+    for path, cause in [
+        ("nowhere", "does not exist"),
+        (str(cut), "as safetensors"),
+        (chatterbox(tmp_path / "nan", bias=float("nan")), "not numbers"),
+    ]:
+        result = graph.set(model=path, on_threshold=0.0, off_threshold=0.0)
+        assert not result.successful
+        assert cause in result.reason
+
+    graph.set(model=chatterbox(tmp_path / "misfit", state_size=9))  # only loading it can tell
+    graph.until(lambda: "keeping model default: the weights in" in node.log)
+    assert model_of(graph) == "default"
+    answers = camera.play(clip[30:90])
+    assert (answers[15].observable, answers[15].speaking, answers[50].speaking) == (
+        True,
+        False,
+        True,
+    )
