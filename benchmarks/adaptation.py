@@ -23,8 +23,8 @@ from vvad_ros.evaluation.stress import STRESSES, Shoot
 from vvad_ros.labels.clip import Clip
 from vvad_ros.labels.corpus import read_corpus, write_corpus
 
-FPS, SCALE, SECONDS = 25, 0.55, 300
-BAND_DEPTH, BAND_PIXELS, BAND_HZ = 0.22, 26, 4.3
+FPS, SCALE, SECONDS = 25, 0.6, 300
+BAND_DEPTH, BAND_PIXELS, BAND_HZ = 0.1, 30, 4.3
 MOST_DEV_COST = 1.0  # points of HTER
 
 
@@ -58,7 +58,7 @@ def pictures(clip: Clip, shoot: Shoot) -> Iterator[np.ndarray]:
         size = [2 * round(side * SCALE / 2) for side in image.shape[::-1]]
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         phase = np.arange(len(image))[:, None] / BAND_PIXELS - BAND_HZ * time
-        lit = image * (0.75 + BAND_DEPTH * np.sin(2 * np.pi * phase))
+        lit = image * (0.85 + BAND_DEPTH * np.sin(2 * np.pi * phase))
         yield (lit + shoot.random.normal(0, 2, lit.shape)).clip(0, 255).astype(np.uint8)
 
 

@@ -14,8 +14,8 @@ from vvad_ros.training.crops import saved_crops
 HIS = [pytest.approx((1.9, 4), abs=0.25)]
 
 
-def label(vvad, images, sound):
-    done = vvad("label", write_video(Path("in.mp4"), images, sound=sound), "-o", "set")
+def label(vvad, images, sound, *options):
+    done = vvad("label", write_video(Path("in.mp4"), images, sound=sound), "-o", "set", *options)
     assert done.status == 0, done.err
     (clip,) = read_corpus(Path("set"))
     return clip
@@ -34,6 +34,10 @@ def test_a_voice_beside_a_still_face_is_left_out_of_labels_and_crops(vvad, clip)
     vvad("train", "set", "--save-crops", "crops")
     with saved_crops(Path("crops")) as store:
         assert 1.5 < store.column("time", 0, store.frames).max() < 2.1
+
+
+def test_told_that_no_one_is_off_screen_it_trusts_the_voice_over_the_lips(vvad, clip):
+    assert label(vvad, [clip[20]] * 120, speech(1.9, 4), "--no-off-screen").speech == HIS
 
 
 def test_the_smaller_of_two_faces_can_be_the_speaker(vvad, clip):

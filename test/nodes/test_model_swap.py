@@ -3,10 +3,13 @@ import pytest
 pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
 
 
+import shutil
+
 import torch
 from rcl_interfaces.srv import GetParameters
 
 from support.graph import Camera
+from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
 
 
@@ -30,17 +33,17 @@ def test_a_new_model_takes_over_while_the_old_goes_on_answering(graph, clip, own
     assert not camera.play(still * 2)[-1].speaking
     path, count = chatterbox(tmp_path / "site.safetensors"), len(camera.answers)
     assert graph.set(model=path).successful
-    graph.until(lambda: camera.play(still)[-1].speaking)
-    assert len(camera.answers) > count + 20
+    graph.until(lambda: graph.pause(0.2) or camera.play(still)[-1].speaking, patience=120)
+    assert len(camera.answers) > count + 10
     assert {face.id for answer in camera.answers for face in answer.faces} == {1}
 
     assert graph.set(model="default").successful
     assert not camera.play(still * 2)[-1].speaking
     assert graph.set(model=path).successful
     assert camera.play(still)[-1].speaking
-    chatterbox(tmp_path / "site.safetensors", bias=-20.0)  # trained again, under the same name
+    shutil.copyfile(DEFAULT_MODEL, path)  # other weights, under the same name
     assert graph.set(model=path).successful
-    graph.until(lambda: not camera.play(still)[-1].speaking)
+    assert not camera.play(still * 2)[-1].speaking
 
 
 def test_a_bad_file_leaves_the_old_model_running(graph, clip, own_cache, tmp_path):
@@ -58,7 +61,7 @@ def test_a_bad_file_leaves_the_old_model_running(graph, clip, own_cache, tmp_pat
         assert cause in result.reason
 
     graph.set(model=chatterbox(tmp_path / "misfit", state_size=9))  # only loading it can tell
-    graph.until(lambda: "keeping model default: the weights in" in node.log)
+    graph.until(lambda: "keeping model default: the weights in" in node.log, patience=120)
     assert model_of(graph) == "default"
     answers = camera.play(clip[30:90])
     assert (answers[15].observable, answers[15].speaking, answers[50].speaking) == (

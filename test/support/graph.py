@@ -86,8 +86,8 @@ class Graph:
             *prefix, path, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *options
         )
 
-    def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+    def until(self, condition, patience=PATIENCE):
+        deadline = time.monotonic() + patience
         while not (value := condition()):
             assert time.monotonic() < deadline, "\n".join(p.log for p in self._processes)
             self._executor.spin_once(timeout_sec=0.02)

@@ -84,6 +84,11 @@ def build_parser() -> argparse.ArgumentParser:
     label.add_argument(
         "--person", default="", metavar="NAME", help="Who is in them. By default, one person each."
     )
+    label.add_argument(
+        "--no-off-screen",
+        action="store_true",
+        help="No one speaks off screen: give every voice to a face that is alone, unread or not.",
+    )
     _add_options(label, "inputs", InputSettings, AudioSettings)
     _add_options(label, "detector", Settings)
 

@@ -48,7 +48,7 @@ class _Labeller:
     """A recording that cannot be labelled costs only its own labels."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self._person = arguments.person.strip()
+        self._person, self._solo = arguments.person.strip(), arguments.no_off_screen
         self._inputs = settings_from(arguments, InputSettings)
         self._settings = settings_from(arguments, Settings)
         self._audio = settings_from(arguments, AudioSettings)
@@ -86,7 +86,9 @@ class _Labeller:
         return self._person or next(name for name in names if name.casefold() not in taken)
 
     def _by_ear(self, clip: Clip) -> Clip:
-        clip, reasons, seconds = label_by_ear(clip, self._settings, self._audio, self._runtime)
+        clip, reasons, seconds = label_by_ear(
+            clip, self._settings, self._audio, self._runtime, self._solo
+        )
         self.notes |= {(clip.path, span): "model-labelled" for span in clip.speech}
         self.notes |= {(clip.path, span): reason for span, reason in reasons.items()}
         lost: dict[str, float] = defaultdict(float)

@@ -24,6 +24,7 @@ from vvad_ros.runtime.networks import Runtime
 from vvad_ros.settings import AudioSettings, Settings
 
 _SHORTEST_VOICE = 0.1  # seconds; a shorter one is a click
+_LATE = 0.06  # the VAD's starts, beside GRID's word alignments
 _PIECE = 2.0  # speech is given to a face in pieces up to this long, since turns need no pause
 _LAG = 0.1  # of the fusion behind a voice
 # The share of a piece for which the fusion must credit a face. The bar is low for a face that is
@@ -53,12 +54,13 @@ def voice_spans(voices: Sequence[Voice], threshold: float) -> list[Span]:
     active = [flag.update(v.probability, v.time, threshold, 0.7 * threshold, 0) for v in voices]
     starts = np.array([voice.time for voice in voices]) - PERIOD
     spans = joined(spans_of(np.array(active, bool), starts, PERIOD), SHORTEST_PAUSE)
-    return [(max(start, 0), end) for start, end in spans if end - max(start, 0) >= _SHORTEST_VOICE]
+    return [(max(start - _LATE, 0), end) for start, end in spans if end - start >= _SHORTEST_VOICE]
 
 
 def label_by_ear(
-    clip: Clip, settings: Settings, audio: AudioSettings, runtime: Runtime
+    clip: Clip, settings: Settings, audio: AudioSettings, runtime: Runtime, solo: bool = False
 ) -> Labelled:
+    """`solo` promises that no voice is from off screen, so a face that is alone gets them all."""
     glances, voices = _watch(clip, SpeakingDetector(settings, runtime), VoiceDetector(audio))
     if all(voice.level <= _MUTED for voice in voices):
         raise VvadError(f"{clip.path}: it has no sound to label from: record the microphone too")
@@ -68,7 +70,7 @@ def label_by_ear(
     spoken = voice_spans(voices, audio.voice_threshold)
     reasons = dict.fromkeys(_unheard(glances, voices, spoken), _NO_SOUND)
     places = {}
-    for span, owner in _attribute(spoken, glances, times):
+    for span, owner in _attribute(spoken, glances, times, solo):
         if isinstance(owner, str):
             reasons[span] = owner
         else:
@@ -104,22 +106,26 @@ def _during(span: Span, glances: Sequence[_Glance], times: np.ndarray) -> Sequen
 
 
 def _attribute(
-    spoken: Iterable[Span], glances: Sequence[_Glance], times: np.ndarray
+    spoken: Iterable[Span], glances: Sequence[_Glance], times: np.ndarray, solo: bool
 ) -> Iterator[tuple[Span, int | str]]:
     """Each stretch of speech, with its face's id or the reason that it has none."""
     for start, end in spoken:
         edges = np.linspace(start, end, math.ceil((end - start) / _PIECE) + 1).tolist()
-        owners = [_owner(_during(piece, glances, times)) for piece in itertools.pairwise(edges)]
+        owners = [
+            _owner(_during(piece, glances, times), solo) for piece in itertools.pairwise(edges)
+        ]
         for index, owner in enumerate(owners, start=1):
             if owners[index : index + 1] != [owner]:
                 yield (start, edges[index]), owner
                 start = edges[index]
 
 
-def _owner(glances: Sequence[_Glance]) -> int | str:
+def _owner(glances: Sequence[_Glance], solo: bool) -> int | str:
     present = {face for glance in glances for face in glance.centres}
     if not present:
         return _NO_FACE
+    if solo and len(present) == 1:
+        return present.pop()
     ranked = Counter(face for glance in glances for face in glance.credited).most_common(2)
     best, rival, *_ = [count / len(glances) for _, count in ranked] + [0, 0]
     if rival >= _RIVAL:

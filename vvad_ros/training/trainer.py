@@ -30,6 +30,7 @@ class Plan(NamedTuple):
 
 
 _RATES = {False: (6e-3, 2e-3), True: (1e-3, 3e-4)}  # Muon's and AdamW's peaks, by `adapting`
+_KEPT_CHANGE = 0.7  # of what adapting did to the weights; all of it costs too much elsewhere
 _DECAY = 0.1
 _WARM_UP = 0.05  # of the steps
 _SMALLEST_MATRIX = 16  # rows; the heads are left to AdamW
@@ -46,6 +47,7 @@ def train(
         for layer in crnn.modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
+    originals = [weight.detach().clone() for weight in crnn.parameters()]
     optimisers = _optimisers(crnn, plan.adapting)
     parts: list[Any] = [crnn, *optimisers]
     peaks = _RATES[plan.adapting]
@@ -85,6 +87,9 @@ def train(
             if not team.rank and time.monotonic() > save_at:
                 progress.save(step + 1, [part.state_dict() for part in parts])
                 save_at = time.monotonic() + _SAVE_PERIOD
+    if plan.adapting:
+        for weight, original in zip(crnn.parameters(), originals, strict=True):
+            weight.detach().lerp_(original, 1 - _KEPT_CHANGE)
     crnn.cpu().eval()
 
 
