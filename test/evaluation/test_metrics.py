@@ -2,6 +2,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from vvad_ros.evaluation.metrics import summarise
 from vvad_ros.evaluation.scoring import Answers, score
@@ -71,3 +73,13 @@ def test_the_interval_counts_people_and_not_frames():
     assert interval(100, 2) == pytest.approx((0.4, 0.6), abs=0.02)  # 1.96 standard errors
     low, high = interval(6, 100)
     assert high - low > 0.6
+
+
+spans = st.lists(st.tuples(st.floats(0, 6), st.floats(0.001, 3)).map(lambda s: (s[0], sum(s))))
+
+
+@given(spans, spans, st.floats(0.01, 5))
+def test_the_labels_themselves_score_no_error_whatever_they_are(speech, unsure, seconds):
+    found = figures(scored(speech, speech, seconds, unsure=unsure))
+    assert not found["accuracy"] < 1
+    assert not found["onset"] < -1e-9

@@ -44,6 +44,10 @@ def test_files_as_people_save_them_give_the_train_split(tmp_path, saved):
         ({"speech": "file,start,end,label\na.mp4,0,1,maybe"}, "write speech, silent or unsure"),
         ({"speech": "file,start,end,x,y\na.mp4,0,1,320,240"}, "x is '320': write a share"),
         ({"speech": "file,start,end,x,y\na.mp4,0,1,0.5,"}, "y is ''"),
+        (
+            {"speech": "file,start,end,label\na.mp4,1,2,silent\na.mp4,0,5,speech"},
+            "line 2: this silence overlaps speech",
+        ),
         ({"speech": SPEECH.encode("utf-16")}, "save it as CSV UTF-8"),
         ({"clips": "name,who\na.mp4,ann"}, "no header line with the columns file, person"),
         ({"clips": CLIPS + "a.mp4,ann,train"}, "listed twice"),
@@ -55,6 +59,11 @@ def test_files_as_people_save_them_give_the_train_split(tmp_path, saved):
 def test_faults_are_named(tmp_path, files, cause):
     with pytest.raises(VvadError, match=cause):
         read(tmp_path, **files)
+
+
+def test_an_accent_matches_however_it_is_spelt(tmp_path):
+    clips = "file,person,split\na.mp4,zoe\u0308,train\ne\u0308.mp4,x,dev"
+    assert read(tmp_path, clips, "file,start,end\n\xeb.mp4,0,1")[0].person == "zo\xeb"
 
 
 def test_a_corrected_label_takes_effect(tmp_path):

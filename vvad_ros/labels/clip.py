@@ -36,7 +36,7 @@ class Clip:
         return (frame for frame, _ in self.with_sound(False))
 
     def with_sound(self, wanted: bool = True) -> Iterator[tuple[Frame, list[Sound]]]:
-        """Refuses stamps that a span of seconds could not point into."""
+        """Refuses stamps that a span could not point into, and speech beyond the last."""
         source, latest = self.open(), 0.0
         for frame, sounds in source.with_sound(wanted):
             if not -SHORTEST_PAUSE < frame.time - latest < _LONGEST_GAP:
@@ -45,6 +45,11 @@ class Clip:
                 )
             latest = max(latest, frame.time)
             yield frame, sounds
+        if (last := max(self.speech, default=(0, 0))[0]) > latest + 1:
+            raise source.error(
+                f"it ends at {latest:.1f} s, but has speech labelled at {last:g} s: "
+                "check that the labels are its own, and in seconds"
+            )
 
     def speaking_at(self, times: np.ndarray) -> np.ndarray:
         return within(self.speech, times)

@@ -1,6 +1,7 @@
 """A labelled folder: `clips.csv` lists the recordings, and `speech.csv` says when they speak."""
 
 import os
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,24 +16,25 @@ CLIPS, SPEECH = "clips.csv", "speech.csv"
 def read_corpus(folder: Path) -> list[Clip]:
     clips: dict[str, Clip] = {}
     for row in read_table(folder / CLIPS, ["file", "person"]):
-        name, cells = _file(row), row.cells
+        name, cells = _key(row), row.cells
         if name in clips:
             raise row.error(f"{name} is listed twice: remove one")
         if "" in (name, cells["person"], cells.get("split")):
             raise row.error("file, person or split is empty: fill it in")
         clips[name] = Clip(
-            folder / name,
-            cells["person"].removeprefix("./").casefold(),
-            group=cells.get("group", "").casefold(),
-            split=cells.get("split", "").casefold(),
+            folder / _file(row),
+            _plain(cells["person"].removeprefix("./")),
+            group=_plain(cells.get("group", "")),
+            split=_plain(cells.get("split", "")),
             inputs=InputSettings(cells.get("topic", ""), audio_topic=cells.get("audio_topic", "")),
         )
     if not clips:
         raise VvadError(f"{folder / CLIPS} lists no recording: add some")
-    for row in read_table(folder / SPEECH, ["file", "start", "end"]):
-        if _file(row) not in clips:
+    rows = read_table(folder / SPEECH, ["file", "start", "end"])
+    for row in sorted(rows, key=lambda row: _label(row) == "silent"):
+        if _key(row) not in clips:
             raise row.error(f"{_file(row)!r} is not in {CLIPS}: add it there or correct the name")
-        _add_span(clips[_file(row)], row)
+        _add_span(clips[_key(row)], row)
     return list(clips.values())
 
 
@@ -40,11 +42,23 @@ def _file(row: Row) -> str:
     return row.cells["file"].replace("\\", "/").removeprefix("./")
 
 
+def _key(row: Row) -> str:
+    return unicodedata.normalize("NFC", _file(row))  # macOS spells accents in two parts
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def _label(row: Row) -> str:
+    return _plain(row.cells.get("label", "speech"))
+
+
 def _add_span(clip: Clip, row: Row) -> None:
     span = start, end = row.seconds("start"), row.seconds("end")
     if end <= start:
         raise row.error(f"the span ends at {end:g} s and starts at {start:g} s: swap them")
-    label = row.cells.get("label", "speech").casefold()
+    label = _label(row)
     if label == "speech":
         clip.speech.append(span)
         if row.cells.get("x") or row.cells.get("y"):
@@ -53,6 +67,8 @@ def _add_span(clip: Clip, row: Row) -> None:
         clip.unsure.append(span)
     elif label != "silent":
         raise row.error(f"label is {row.cells['label']!r}: write speech, silent or unsure")
+    elif any(first < end and start < last for first, last in clip.speech):
+        raise row.error("this silence overlaps speech: shorten or split the row of speech")
 
 
 def write_corpus(

@@ -54,7 +54,8 @@ def voice_spans(voices: Sequence[Voice], threshold: float) -> list[Span]:
     active = [flag.update(v.probability, v.time, threshold, 0.7 * threshold, 0) for v in voices]
     starts = np.array([voice.time for voice in voices]) - PERIOD
     spans = joined(spans_of(np.array(active, bool), starts, PERIOD), SHORTEST_PAUSE)
-    return [(max(start - _LATE, 0), end) for start, end in spans if end - start >= _SHORTEST_VOICE]
+    spans = [(start, end) for start, end in spans if end - max(start, 0) >= _SHORTEST_VOICE]
+    return [(max(start - _LATE, 0), end) for start, end in spans]  # sound may precede the images
 
 
 def label_by_ear(

@@ -31,7 +31,7 @@ def read_public_set(
     return [
         *_grid(files["video"], files[".align"], warn),
         *_vidtimit(files[""], warn),
-        *_cuave(files["video"], files[".lab"], by_ear),
+        *_cuave(files["video"], files[".lab"], by_ear, warn),
     ]
 
 
@@ -80,7 +80,12 @@ def _vidtimit(folders: list[Path], warn: Callable[[str], None]) -> Iterator[Clip
             warn(f"{frames}: {sound.name} is missing or holds no speech; left out")
 
 
-def _cuave(videos: list[Path], labs: list[Path], by_ear: Callable[[Clip], Clip]) -> Iterator[Clip]:
+def _cuave(
+    videos: list[Path],
+    labs: list[Path],
+    by_ear: Callable[[Clip], Clip],
+    warn: Callable[[str], None],
+) -> Iterator[Clip]:
     """A pair's labels do not say where each speaker stands, so pairs are labelled by ear."""
     named = [(v, name) for v in videos if (name := _CUAVE_NAME.fullmatch(v.stem.lower()))]
     if not any(name[1] for _, name in named):  # g01.mp4 alone could be anyone's
@@ -91,8 +96,11 @@ def _cuave(videos: list[Path], labs: list[Path], by_ear: Callable[[Clip], Clip])
         if name[1] and name[0] in labels:
             clip.speech.extend(_words(labels[name[0]], _HTK_UNIT))
             yield clip
-        else:
+            continue
+        try:
             yield by_ear(clip)
+        except VvadError as error:
+            warn(f"left out {error}")
 
 
 def _words(path: Path, unit: float) -> list[Span]:
