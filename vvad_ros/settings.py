@@ -30,7 +30,7 @@ class Settings(Options):
         live=True,
     )
     min_silence: float = option(
-        0.02,
+        0.05,
         "How long the probability must stay low to end speech. Higher: fewer gaps, later ends.",
         unit="s",
         limits=(0, 5),
