@@ -33,4 +33,8 @@ def test_two_processes_agree_on_means_results_and_faults():
         port = free.getsockname()[1]
     program = f"import runpy, sys; runpy.run_path({__file__!r})['member'](int(sys.argv[1]), {port})"
     members = [subprocess.Popen([sys.executable, "-c", program, rank]) for rank in "01"]
-    assert [process.wait(100) for process in members] == [0, 0]
+    try:
+        assert [process.wait(100) for process in members] == [0, 0]
+    finally:
+        for process in members:
+            process.kill()

@@ -25,6 +25,8 @@ class OnnxRuntime(Runtime):
         self._session = onnxruntime.InferenceSession
         self._options = onnxruntime.SessionOptions()
         self._options.intra_op_num_threads = threads
+        # Errors only: an older torch's exports draw a harmless warning on every frame.
+        self._options.log_severity_level = 3
         self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
     def _load_face(self, name: str) -> Network:

@@ -1,5 +1,9 @@
 """What the CRNN is asked to learn from a batch."""
 
+import functools
+import sys
+from pathlib import Path
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -36,11 +40,12 @@ def loss_on(crnn: StreamingCrnn, batch: Batch) -> Tensor:
     )
 
 
+@functools.cache
 def _has_bfloat16(device: torch.device) -> bool:
     """In hardware: emulated, it is slower than full precision."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+    return sys.platform == "linux" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
 
 
 def _cross_entropy(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:

@@ -54,7 +54,7 @@ def join_team(device: str) -> Iterator[Team]:
             raise VvadError("there are more processes than GPUs: use --nproc-per-node gpu")
         torch.cuda.set_device(gpu)
     distributed.init_process_group("nccl" if device == "cuda" else "gloo")
-    try:
-        yield Team(torch.device(device), distributed.get_rank(), distributed.get_world_size())
-    finally:
-        distributed.destroy_process_group()
+    yield Team(torch.device(device), distributed.get_rank(), distributed.get_world_size())
+    # Gloo can deadlock if it is destroyed just after an exchange. A fault ends the process anyway.
+    distributed.barrier()
+    distributed.destroy_process_group()

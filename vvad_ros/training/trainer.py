@@ -102,7 +102,7 @@ def _optimisers(crnn: StreamingCrnn, adapting: bool) -> list[torch.optim.Optimiz
 
 def _batches(sampler: Sampler, plan: Plan, team: Team, first: int) -> DataLoader[Batch]:
     on_gpu = team.device.type == "cuda"  # which one process could not keep fed
-    workers = min(len(os.sched_getaffinity(0)) - 1, 4) * on_gpu
+    workers = min(len(os.sched_getaffinity(0)) - 1, 4) if on_gpu else 0
     sequences = plan.batch * team.size  # in each step
     return DataLoader(
         sampler,
