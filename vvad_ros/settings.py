@@ -7,7 +7,7 @@ from vvad_ros.options import Options, option
 from vvad_ros.regions import parse_regions
 
 DEVICES = ("auto", "cpu", "cuda")
-FRESH_STEPS, ADAPTING_STEPS = 16000, 400
+FRESH_STEPS, ADAPTING_STEPS = 5000, 400
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """The processes that `torchrun` started, or this one alone."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -55,6 +56,6 @@ def join_team(device: str) -> Iterator[Team]:
         torch.cuda.set_device(gpu)
     distributed.init_process_group("nccl" if device == "cuda" else "gloo")
     yield Team(torch.device(device), distributed.get_rank(), distributed.get_world_size())
-    # Gloo can deadlock if it is destroyed just after an exchange. A fault ends the process anyway.
-    distributed.barrier()
+    # Gloo's threads need the GIL to free the last exchange, and torch 2.6 holds it to join them.
+    time.sleep(0.5)
     distributed.destroy_process_group()

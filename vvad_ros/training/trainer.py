@@ -1,5 +1,6 @@
 """The training loop."""
 
+import copy
 import math
 import os
 import sys
@@ -30,6 +31,10 @@ class Plan(NamedTuple):
 
 
 _RATES = {False: (6e-3, 2e-3), True: (1e-3, 3e-4)}  # Muon's and AdamW's peaks, by `adapting`
+# A fresh model that settles at a low rate learns its few people by heart. So its cosine stops
+# part of the way down, and the result is the mean of the weights from a share of the steps on.
+_COSINE_SHARE, _MEAN_FROM = 0.55, 0.35
+_NORM_STEPS = 50  # to measure the mean weights' batch norms
 _KEPT_CHANGE = 0.7  # of what adapting did to the weights; all of it costs too much elsewhere
 _DECAY = 0.1
 _WARM_UP = 0.05  # of the steps
@@ -47,9 +52,9 @@ def train(
         for layer in crnn.modules():
             if isinstance(layer, nn.BatchNorm2d):
                 layer.eval()
-    originals = [weight.detach().clone() for weight in crnn.parameters()]
+    anchor = copy.deepcopy(crnn)  # the start, if adapting; otherwise the running mean
     optimisers = _optimisers(crnn, plan.adapting)
-    parts: list[Any] = [crnn, *optimisers]
+    parts: list[Any] = [crnn, anchor, *optimisers]
     peaks = _RATES[plan.adapting]
     backward = _backward(crnn, default_collate([sampler[0]] * plan.batch), team.device)
     first, states = team.from_first(progress.load)
@@ -70,16 +75,19 @@ def train(
         disable=team.rank > 0,
     )
     save_at = time.monotonic() + _FIRST_SAVE
+    arc = math.pi * (1 if plan.adapting else _COSINE_SHARE)
     for step, batch in enumerate(bar, start=first):
         torch.manual_seed(np.random.SeedSequence([plan.seed, step, team.rank]).generate_state(1)[0])
         loss = backward(batch)
         team.average([loss, *(w.grad for w in crnn.parameters() if w.grad is not None)])
         nn.utils.clip_grad_norm_(crnn.parameters(), 1.0)
         done = (step + 0.5) / plan.steps
-        pace = min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
+        pace = min(done / _WARM_UP, (1 + math.cos(arc * done)) / 2)
         for optimiser, peak in zip(optimisers, peaks, strict=True):
             optimiser.param_groups[0]["lr"] = peak * pace
             optimiser.step()
+        if not plan.adapting:
+            _move(anchor, crnn, 1 / max(step + 1 - int(_MEAN_FROM * plan.steps), 1))
         if (plan.steps - 1 - step) % _CHECK_STEPS == 0:
             if not loss.isfinite():
                 raise VvadError(f"training diverged by step {step}: try another --seed")
@@ -87,10 +95,17 @@ def train(
             if not team.rank and time.monotonic() > save_at:
                 progress.save(step + 1, [part.state_dict() for part in parts])
                 save_at = time.monotonic() + _SAVE_PERIOD
-    if plan.adapting:
-        for weight, original in zip(crnn.parameters(), originals, strict=True):
-            weight.detach().lerp_(original, 1 - _KEPT_CHANGE)
+    _move(crnn, anchor, 1 - _KEPT_CHANGE if plan.adapting else 1)
+    if not plan.adapting:
+        torch.manual_seed(plan.seed)
+        for batch in _batches(sampler, plan._replace(steps=min(plan.steps, _NORM_STEPS)), team, 0):
+            backward(batch)
     crnn.cpu().eval()
+
+
+def _move(model: nn.Module, toward: nn.Module, share: float) -> None:
+    for weight, other in zip(model.parameters(), toward.parameters(), strict=True):
+        weight.detach().lerp_(other.detach(), share)
 
 
 def _optimisers(crnn: StreamingCrnn, adapting: bool) -> list[torch.optim.Optimizer]:
