@@ -7,7 +7,7 @@ from vvad_ros.options import Options, option
 from vvad_ros.regions import parse_regions
 
 DEVICES = ("auto", "cpu", "cuda")
-FRESH_STEPS, ADAPTING_STEPS = 5000, 400
+FRESH_STEPS, ADAPTING_STEPS = 16000, 400
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,13 @@ class Settings(Options):
     )
     threads: int = option(1, "ONNX Runtime's threads on the CPU.", limits=(1, 64))
     on_threshold: float = option(
-        0.7,
+        0.78,
         "A face starts speaking at this probability. Higher: fewer false alarms, later starts.",
         limits=(0, 1),
         live=True,
     )
     off_threshold: float = option(
-        0.35,
+        0.25,
         "It stops below this one, which is at most on_threshold. Higher: earlier ends, more gaps.",
         limits=(0, 1),
         live=True,

@@ -16,7 +16,6 @@ from vvad_ros.training.sampler import Batch, edge_weights
 _LIP_WEIGHT = 1.0
 _LIP_MOTION_WEIGHT = 3.0
 _COVER_WEIGHT = 0.5
-_MOST_DOUBT = 0.8
 _IN_VIEW, _COVERED = 0.3, 0.75  # shares of the lips hidden; between them, neither is asked for
 
 
@@ -30,7 +29,7 @@ def loss_on(crnn: StreamingCrnn, batch: Batch) -> Tensor:
     weights = batch.weights * edge_weights(batch.speaking) * (1 - hidden)
     true_lips = batch.lips.where(hidden[..., None] < _IN_VIEW, torch.nan)
     # No label says when a real hand hides a silent mouth, so the network may insist that one does.
-    doubt = _MOST_DOUBT * F.pad(cover.detach().sigmoid(), (1, 0)) * (1 - batch.speaking)
+    doubt = F.pad(cover.detach().sigmoid(), (1, 0)) * (1 - batch.speaking)
     cover_weights = (hidden > _COVERED) + (hidden < _IN_VIEW) * (1 - doubt)
     shape, motion = lips.chunk(2, dim=2)
     return (

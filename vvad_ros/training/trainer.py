@@ -31,10 +31,10 @@ class Plan(NamedTuple):
 
 
 _RATES = {False: (6e-3, 2e-3), True: (1e-3, 3e-4)}  # Muon's and AdamW's peaks, by `adapting`
-# A fresh model that settles at a low rate learns its few people by heart. So its cosine stops
-# part of the way down, and the result is the mean of the weights from a share of the steps on.
-_COSINE_SHARE, _MEAN_FROM = 0.55, 0.35
-_NORM_STEPS = 50  # to measure the mean weights' batch norms
+# A fresh model that settles at a low rate learns its few people by heart. So the result is the mean
+# of its weights at these shares of the steps.
+_MEAN_AT = (0.35, 0.57, 0.69, 1.0)
+_NORM_STEPS = 40  # to measure the mean weights' batch norms
 _KEPT_CHANGE = 0.7  # of what adapting did to the weights; all of it costs too much elsewhere
 _DECAY = 0.1
 _WARM_UP = 0.05  # of the steps
@@ -75,19 +75,19 @@ def train(
         disable=team.rank > 0,
     )
     save_at = time.monotonic() + _FIRST_SAVE
-    arc = math.pi * (1 if plan.adapting else _COSINE_SHARE)
+    marks = [] if plan.adapting else sorted({math.ceil(s * plan.steps) - 1 for s in _MEAN_AT})
     for step, batch in enumerate(bar, start=first):
         torch.manual_seed(np.random.SeedSequence([plan.seed, step, team.rank]).generate_state(1)[0])
         loss = backward(batch)
         team.average([loss, *(w.grad for w in crnn.parameters() if w.grad is not None)])
         nn.utils.clip_grad_norm_(crnn.parameters(), 1.0)
         done = (step + 0.5) / plan.steps
-        pace = min(done / _WARM_UP, (1 + math.cos(arc * done)) / 2)
+        pace = min(done / _WARM_UP, (1 + math.cos(math.pi * done)) / 2)
         for optimiser, peak in zip(optimisers, peaks, strict=True):
             optimiser.param_groups[0]["lr"] = peak * pace
             optimiser.step()
-        if not plan.adapting:
-            _move(anchor, crnn, 1 / max(step + 1 - int(_MEAN_FROM * plan.steps), 1))
+        if step in marks:
+            _move(anchor, crnn, 1 / (marks.index(step) + 1))
         if (plan.steps - 1 - step) % _CHECK_STEPS == 0:
             if not loss.isfinite():
                 raise VvadError(f"training diverged by step {step}: try another --seed")
