@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from vvad_ros.evaluation.metrics import summarise
@@ -75,10 +75,16 @@ def test_the_interval_counts_people_and_not_frames():
     assert high - low > 0.6
 
 
-spans = st.lists(st.tuples(st.floats(0, 6), st.floats(0.001, 3)).map(lambda s: (s[0], sum(s))))
+# In whole milliseconds and a half, so that no edge lies on a frame.
+spans = st.lists(
+    st.tuples(st.integers(0, 6000), st.integers(1, 3000)).map(
+        lambda span: ((span[0] + 0.5) / 1000, (sum(span) + 0.5) / 1000)
+    )
+)
 
 
 @given(spans, spans, st.floats(0.01, 5))
+@example([(3.2815, 4)], [], 3.3125)
 def test_the_labels_themselves_score_no_error_whatever_they_are(speech, unsure, seconds):
     found = figures(scored(speech, speech, seconds, unsure=unsure))
     assert not found["accuracy"] < 1

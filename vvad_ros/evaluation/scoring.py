@@ -81,7 +81,8 @@ def score(clip: Clip, frames: Answers, seconds: float) -> Scored:
 
 def _delays(clip: Clip, flags: np.ndarray, seconds: float) -> Iterator[tuple[int, float, float]]:
     """0 for an onset or 1 for a release, when it is due, and how late it comes."""
-    utterances = [span for span in joined(clip.speech, _UTTERANCE_PAUSE) if span[0] < seconds]
+    last = (len(flags) - 1) * STEP
+    utterances = [span for span in joined(clip.speech, _UTTERANCE_PAUSE) if span[0] <= last]
     doubtful = [(start - _UTTERANCE_PAUSE, end + _UTTERANCE_PAUSE) for start, end in clip.unsure]
     limits = [start for start, _ in utterances[1:]] + [seconds]
 

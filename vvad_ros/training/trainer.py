@@ -35,7 +35,7 @@ _RATES = {False: (6e-3, 2e-3), True: (1e-3, 3e-4)}  # Muon's and AdamW's peaks, 
 # of its weights at these shares of the steps.
 _MEAN_AT = (0.35, 0.57, 0.69, 1.0)
 _NORM_STEPS = 40  # to measure the mean weights' batch norms
-_KEPT_CHANGE = 0.7  # of what adapting did to the weights; all of it costs too much elsewhere
+_KEPT_CHANGE = 0.5  # of what adapting did to the weights; all of it costs too much elsewhere
 _DECAY = 0.1
 _WARM_UP = 0.05  # of the steps
 _SMALLEST_MATRIX = 16  # rows; the heads are left to AdamW
