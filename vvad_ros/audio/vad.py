@@ -14,6 +14,7 @@ from vvad_ros.settings import AudioSettings
 
 _WINDOW, _CONTEXT = 512, 64  # samples; the model wants the end of the last window too
 PERIOD = _WINDOW / RATE  # seconds from one `Voice` to the next
+OFF_SHARE = 0.7  # a voice ends below this share of the threshold that starts it
 _RATE_INPUT = np.array(RATE, np.int64)
 _HOLD = 0.2  # seconds of low probability that end a voice, so that the flag spans words
 _MAX_SLIP = 0.25  # stamps further than this from the count of samples mean lost or restarted sound
@@ -55,7 +56,7 @@ class VoiceDetector:
     def _judge(self, window: np.ndarray, time: float) -> Voice:
         output, self._state = self._silero(window[None], self._state, _RATE_INPUT)
         probability, threshold = float(output[0, 0]), self.settings.voice_threshold
-        active = self._hysteresis.update(probability, time, threshold, 0.7 * threshold, _HOLD)
+        active = self._hysteresis.update(probability, time, threshold, OFF_SHARE * threshold, _HOLD)
         band = np.fft.rfft(window[_CONTEXT:] * _TAPER)[_BAND]
         level = 10 * math.log10(_BAND_SCALE * np.vdot(band, band).real + 1e-10)
         return Voice(time, active, probability, level)

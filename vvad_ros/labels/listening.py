@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.audio.vad import PERIOD, VoiceDetector
+from vvad_ros.audio.vad import OFF_SHARE, PERIOD, VoiceDetector
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.fusion.fuser import Fuser
@@ -51,7 +51,9 @@ class _Glance(NamedTuple):
 def voice_spans(voices: Sequence[Voice], threshold: float) -> list[Span]:
     """Without the live VAD's hold, which would make every span end late."""
     flag = Hysteresis()
-    active = [flag.update(v.probability, v.time, threshold, 0.7 * threshold, 0) for v in voices]
+    active = [
+        flag.update(v.probability, v.time, threshold, OFF_SHARE * threshold, 0) for v in voices
+    ]
     starts = np.array([voice.time for voice in voices]) - PERIOD
     spans = joined(spans_of(np.array(active, bool), starts, PERIOD), SHORTEST_PAUSE)
     spans = [(start, end) for start, end in spans if end - max(start, 0) >= _SHORTEST_VOICE]
@@ -69,7 +71,7 @@ def label_by_ear(
         raise VvadError(f"{clip.path}: it shows no face: check it with `vvad run --video`")
     times = np.array([glance.time for glance in glances])
     spoken = voice_spans(voices, audio.voice_threshold)
-    reasons = dict.fromkeys(_unheard(glances, voices, spoken), _NO_SOUND)
+    reasons = dict.fromkeys(_unheard(glances, times, voices, spoken), _NO_SOUND)
     places = {}
     for span, owner in _attribute(spoken, glances, times, solo):
         if isinstance(owner, str):
@@ -134,9 +136,10 @@ def _owner(glances: Sequence[_Glance], solo: bool) -> int | str:
     return ranked[0][0] if best >= (_ALONE if len(present) == 1 else _IN_COMPANY) else _NOT_THEIRS
 
 
-def _unheard(glances: Sequence[_Glance], voices: Sequence[Voice], spoken: list[Span]) -> list[Span]:
+def _unheard(
+    glances: Sequence[_Glance], times: np.ndarray, voices: Sequence[Voice], spoken: list[Span]
+) -> list[Span]:
     """Lost sound is not silence, and nor is a muted microphone before moving lips."""
-    times = np.array([glance.time for glance in glances])
 
     def heard(chosen: Iterable[Voice]) -> np.ndarray:
         reach = SHORTEST_PAUSE / 2
