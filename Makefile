@@ -1,5 +1,6 @@
 # make demo    plays the demo clip into the real node
 # make test    runs the tests
+# make bench   times every interface beside MediaPipe; ARGS=--help lists its options
 # make lint    runs ruff and mypy
 # make setup   builds .venv, the ROS workspace and the model cache; the others do that first
 # make clean   removes .venv and the workspace
@@ -17,13 +18,16 @@ IN_ROS := scripts/ros-env
 SOURCES := $(shell find vvad_ros msg launch config -type f -not -name '*.pyc') \
 	CMakeLists.txt package.xml scripts/executable.py.in
 
-.PHONY: demo test lint setup clean
+.PHONY: demo test bench lint setup clean
 
 demo: setup
 	@$(IN_ROS) python scripts/demo.py
 
 test: setup
 	$(IN_ROS) python -m pytest
+
+bench: setup
+	@$(IN_ROS) python benchmarks/speed.py $(ARGS)
 
 lint: .venv/installed
 	.venv/bin/ruff check .

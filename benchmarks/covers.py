@@ -55,7 +55,8 @@ def main() -> None:
     for clip in people.values():
         tracker = MouthTracker(runtime)
         detectors = defaultdict(lambda: SpeakingDetector(settings, runtime))
-        for _, time, image in itertools.islice(clip.frames(), FRAMES):
+        for frame in itertools.islice(clip.frames(), FRAMES):
+            time, image = frame.time, frame.image
             mouths = [m for m in tracker.update(image, time, settings) or [] if m.visible]
             for name, covered in covers(image, mouths[0].track.pose).items() if mouths else ():
                 result = detectors[name].update(covered if time >= COVERED_FROM else image, time)

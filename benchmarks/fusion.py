@@ -5,7 +5,6 @@ Prints Markdown tables of HTER in percent, and exits 1 if a target is missed.
 
 import argparse
 import sys
-import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -18,7 +17,6 @@ from matplotlib.figure import Figure
 from vvad_ros.audio.sound import Sound
 from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.fusion.fuser import Fuser
-from vvad_ros.fusion.listening import Listener
 from vvad_ros.labels.corpus import read_corpus
 from vvad_ros.labels.tables import read_table
 from vvad_ros.results import Speaking
@@ -131,20 +129,6 @@ class Bench:
             yield from ((name, column[scored]) for name, column in columns.items())
 
 
-def cost(people: Sequence[Recording], rate: int) -> float:
-    """Percent of a core for one face at 30 fps, with sound in pieces of a frame's length."""
-    longest = sorted((p for p in people if p.clip.speech), key=lambda p: -p.duration)[:8]
-    spent = 0.0
-    for person in longest:
-        scene, listener, size = scenes.alone(person, 30), Listener(), rate // 30
-        samples = np.repeat(person.voice, rate // 16_000)[:, None]
-        seen, start = scene.seen(), time.process_time()
-        for n, result in enumerate(seen):
-            listener.update(result, n / 30, [Sound(n / 30, rate, samples[n * size :][:size])])
-        spent += time.process_time() - start
-    return 100 * spent / sum(person.duration for person in longest)
-
-
 def print_table(rows: dict[str, dict[str, float]], columns: Sequence[str]) -> None:
     print(f"| Condition | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for name, scores in rows.items():
@@ -184,7 +168,6 @@ def report(people: Sequence[Recording], aligned: set[Path], arguments: argparse.
         ("points worse than video", max(r["fusion"] - r["video"] for r in rows.values()), 1),
         ("mean over the best other's", mean["fusion"] / min(mean[s] for s in SYSTEMS[:3]), 1),
         ("% of an off-screen voice credited to the face", rows[OFF_SCREEN]["credited"], 5),
-        *((f"% of a core at {rate} Hz", cost(people, rate), 1) for rate in (16_000, 48_000)),
     ]
     for name, value, limit in targets:
         print(f"{name}: {value:.2f} (at most {limit}){' MISSED' * bool(value > limit)}")

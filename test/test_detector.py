@@ -1,5 +1,8 @@
 import subprocess
 import sys
+import threading
+import time
+import weakref
 
 import cv2
 import numpy as np
@@ -149,6 +152,35 @@ def test_the_callers_buffer_is_not_kept(detector, runtime, clip):
     buffer = np.empty_like(grey[0])
     reused = play(detector, (np.positive(image, out=buffer) for image in grey))
     assert reused == play(SpeakingDetector(runtime=runtime), grey)
+    last = grey[0].copy()
+    alive = weakref.ref(last)
+    detector.update(last, 1.0)
+    del last
+    assert alive() is None
+
+
+def test_the_answers_do_not_depend_on_the_pace(detector, runtime, clip):
+    def slowly(images):
+        for image in images:
+            time.sleep(0.01)
+            yield image
+
+    room = [
+        scene((400, 200), (clip[n], 0, 0, 1), *[(clip[n], 200, 9, 1)] * (n > 60))
+        for n in range(50, 90)
+    ]
+    hurried = play(detector, room)
+    assert ids(hurried) == {1, 2}
+    assert hurried == play(SpeakingDetector(runtime=runtime), slowly(room))
+
+
+def test_a_detector_that_is_dropped_leaves_no_thread(runtime, clip):
+    before, detector = set(threading.enumerate()), SpeakingDetector(runtime=runtime)
+    play(detector, clip[:20])
+    (helper,) = set(threading.enumerate()) - before
+    del detector
+    helper.join(10)
+    assert not helper.is_alive()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (2, 3000, 3), (3000, 1), (480, 640, 3)])

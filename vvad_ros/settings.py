@@ -8,6 +8,7 @@ from vvad_ros.regions import parse_regions
 
 DEVICES = ("auto", "cpu", "cuda")
 FRESH_STEPS, ADAPTING_STEPS = 16000, 400
+MOST_FACES = 32
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Settings(Options):
         live=True,
     )
     max_faces: int = option(
-        8, "How many faces to follow. The largest are kept.", limits=(1, 32), live=True
+        8, "How many faces to follow. The largest are kept.", limits=(1, MOST_FACES), live=True
     )
     forget_after: float = option(
         1.5,
@@ -75,6 +76,13 @@ class InputSettings(Options):
     topic: str = option("", "A bag's image topic. Needed only if it has several.")
     fps: float = option(25.0, "An image folder's frame rate.", unit="Hz", limits=(1, 240))
     audio_topic: str = option("", "A bag's audio topic. Needed only if it has several.")
+
+
+@dataclass(frozen=True)
+class RunSettings(Options):
+    jobs: int = option(
+        1, "How many inputs to work on at once, each in a process of its own.", limits=(1, 256)
+    )
 
 
 @dataclass(frozen=True)

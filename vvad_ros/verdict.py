@@ -1,5 +1,6 @@
 """From the CRNN's readings of one mouth to speaking, silent or can't tell."""
 
+from vvad_ros.faces.tracker import MAX_INTERVAL
 from vvad_ros.hysteresis import Hysteresis
 from vvad_ros.settings import Settings
 
@@ -15,6 +16,8 @@ class Verdict:
         self, probability: float, covered: float, time: float, settings: Settings
     ) -> bool | None:
         """Whether it is speaking; `None` while it is covered."""
+        if time - self._time > MAX_INTERVAL:  # it was out of sight
+            self._speech, self._cover = Hysteresis(), Hysteresis()
         # A reading speaks for the time since the last. Waiting for a second one at a low frame
         # rate would miss whole pauses.
         hold, self._time = settings.min_silence - (time - self._time), time

@@ -1,3 +1,4 @@
+import contextlib
 import csv
 import json
 import os
@@ -21,6 +22,15 @@ COMMAND = [sys.executable, "-m", "vvad_ros.cli"]
 
 def records(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def newest_child(parent):
+    children = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"PPid:\t{parent}\n" in status.read_text():
+                children.append(int(status.parent.name))
+    return max(children)
 
 
 def holds(image, state):
@@ -66,6 +76,23 @@ def test_inputs_are_independent_and_a_bad_one_loses_nothing(vvad, clip):
     assert sorted(path.name for path in Path().glob("*.svg")) == ["t-1-bag.svg", "t-3-bag.svg"]
 
 
+def test_jobs_give_the_same_bytes_and_messages(vvad, clip, monkeypatch):
+    write_video(Path("long.mp4"), clip)
+    write_bag(Path("bag"), [*clip[50:70], b"broken", *clip[71:80]], jpeg=True)
+    inputs = [str(Path(name).resolve()) for name in ("long.mp4", "missing.mp4", "bag", "bag")]
+    outputs = ["-o", "a.jsonl", "--segments", "a.csv", "--plot", "a.png", "--audio"]
+    runs = []
+    for jobs in "12":
+        Path(jobs).mkdir()
+        monkeypatch.chdir(jobs)
+        done = vvad("run", *inputs, *outputs, "--jobs", jobs)
+        runs.append((vars(done), {path.name: path.read_bytes() for path in Path().iterdir()}))
+        monkeypatch.chdir("..")
+    assert runs[0] == runs[1]
+    assert (len(records(runs[1][1]["a.jsonl"])), len(runs[1][1])) == (120 + 2 * 29, 5)
+    assert ["missing.mp4" in line for line in done.err.splitlines()].index(True) == 1
+
+
 def test_odd_and_changing_sizes_and_an_empty_room(vvad):
     Path("$x^$").mkdir()
     for number, shape in enumerate([(45, 61), (45, 61, 3), (80, 80)]):
@@ -85,6 +112,9 @@ def test_odd_and_changing_sizes_and_an_empty_room(vvad):
         ("in.mp4 -o nowhere/a.jsonl", "make the folder nowhere"),
         ("in.mp4 --segments a.txt", "must end in .csv or .rttm"),
         ("in.mp4 --on-threshold 2", "on_threshold must be from 0 to 1"),
+        ("in.mp4 in.mp4 --jobs 0", "jobs must be from 1 to 256"),
+        ("in.mp4 0 --jobs 2", "0 is a camera: leave out --jobs"),
+        ("in.mp4 in.mp4 --jobs 2 --model nowhere", "model file nowhere does not exist"),
         ("in.mp4 --max-faces many", "invalid int value"),
         ("in.mp4 --model nowhere", "model file nowhere does not exist"),
         ("in.mp4 --model in.mp4", "as safetensors"),
@@ -111,13 +141,28 @@ def test_cuda_without_a_gpu(clip_path, monkeypatch):
     assert "no NVIDIA GPU is visible" in line
 
 
-def test_an_interrupted_run_leaves_no_file(clip_path, tmp_path):
-    process = subprocess.Popen([*COMMAND, "run", "-q", *[clip_path] * 500, "-o", tmp_path / "a"])
-    while not any(tmp_path.iterdir()) and process.poll() is None:
+@pytest.mark.parametrize(
+    ("jobs", "victim", "number", "status", "last_words"),
+    [
+        (1, "command", signal.SIGTERM, 130, "interrupted"),
+        (2, "command", signal.SIGTERM, 130, "interrupted"),
+        (2, "group", signal.SIGINT, 130, "interrupted"),
+        (2, "job", signal.SIGKILL, 1, "lower --jobs"),
+    ],
+)
+def test_an_interrupted_run_leaves_no_file_or_process(
+    clip_path, tmp_path, monkeypatch, jobs, victim, number, status, last_words
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    command = [*COMMAND, "run", "-q", *[clip_path] * 500, "-o", tmp_path / "a", f"--jobs={jobs}"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    while not any(tmp_path.glob(".a.*")) and process.poll() is None:
         time.sleep(0.05)
-    time.sleep(0.1)
-    process.send_signal(signal.SIGTERM)
-    assert process.wait(30) == 130
+    time.sleep(0.5)
+    target = newest_child(process.pid) if victim == "job" else process.pid
+    os.kill(-target if victim == "group" else target, number)
+    (line,) = process.communicate(timeout=30)[1].splitlines()  # it ends when every writer has
+    assert (process.returncode, last_words in line) == (status, True)
     assert not any(tmp_path.iterdir())
 
 

@@ -13,7 +13,6 @@ import pytest
 from support.files import write_video
 from support.scenes import scene
 from vvad_ros.faces.mouths import MouthTracker
-from vvad_ros.faces.patch import mouth_crop
 from vvad_ros.media.inputs import open_source
 from vvad_ros.models.checkpoint import DEFAULT_MODEL, describe_checkpoint
 from vvad_ros.settings import Settings
@@ -41,11 +40,11 @@ def test_training_crops_are_the_live_ones(vvad, corpus, runtime):
     assert "broken.mp4: cannot read it" in done.err
     with saved_crops(Path("crops")) as store:
         data, tracker = store.read(0, store.frames), MouthTracker(runtime)
-    live = [
-        mouth_crop(tracker.update(frame.image, frame.time, Settings())[0].track.patch)
-        for frame in open_source(str(corpus / "man.mp4"))
-    ]
-    assert np.array_equal(data.crops[:, 8:-8, 8:-8], live)
+    tracker.engine.use(runtime.crnn(DEFAULT_MODEL))
+    for frame, stored in zip(open_source(str(corpus / "man.mp4")), data.crops, strict=True):
+        (mouth,) = tracker.update(frame.picture, frame.time, Settings())
+        live = tracker.engine.crops[mouth.track.slot]
+        assert np.abs(stored[8:-8, 8:-8] - live.astype(int)).mean() < 0.3  # rounding alone
     assert np.flatnonzero(data.speaking).tolist() == list(range(56, 120))
     assert data.lips[62, 0] > 3 * data.lips[20, 0]  # his mouth is wide open
 

@@ -4,16 +4,17 @@ import pytest
 from support.scenes import FPS, LISTENING, TALKING
 from vvad_ros.evaluation.stress import STRESSES, Shoot, waved_photograph
 from vvad_ros.media.source import Frame
+from vvad_ros.pictures import as_picture
 
 
 def apply(stress, images, face_width=50):
-    frames = (Frame(n, n / FPS, image) for n, image in enumerate(images))
+    frames = (Frame(n, n / FPS, as_picture(image)) for n, image in enumerate(images))
     return list(stress(frames, Shoot(face_width, np.random.default_rng(0))))
 
 
 @pytest.mark.parametrize("fps", [10, 15, 30, 60])
 def test_a_rate_keeps_each_picture_at_its_time(fps):
-    frames = apply(STRESSES[f"{fps} fps"], [np.full((2, 2), n) for n in range(91)])
+    frames = apply(STRESSES[f"{fps} fps"], [np.full((2, 2), n, "u1") for n in range(91)])
     assert np.diff([frame.time for frame in frames]) == pytest.approx([1 / fps] * 3 * fps)
     assert all(abs(frame.image[0, 0] - frame.time * FPS) < 0.51 for frame in frames)
 

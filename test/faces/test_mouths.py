@@ -2,7 +2,9 @@ import numpy as np
 
 from support.scenes import moved, scene
 from vvad_ros.faces.mouths import MouthTracker
-from vvad_ros.faces.patch import mouth_crop
+from vvad_ros.faces.patch import crop_place
+from vvad_ros.faces.sampling import cut_grey
+from vvad_ros.pictures import as_picture
 from vvad_ros.settings import Settings
 
 
@@ -17,8 +19,8 @@ def test_the_crop_holds_still_while_the_camera_shakes(runtime, clip):
     shakes = np.random.default_rng(0).normal(0, (4, 4, 1.5), (40, 3))
     images = [moved(photo, *shake) for shake in shakes]
     crops, origins = [], []
-    for (mouth,) in follow(runtime, images):
-        crops.append(mouth_crop(mouth.track.patch).astype(float))
+    for image, (mouth,) in zip(images, follow(runtime, images), strict=True):
+        crops.append(cut_grey(as_picture(image), crop_place(mouth.track.pose), (48, 48)) * 1.0)
         origins.append(mouth.track.pose.origin)
     assert np.abs(np.diff(origins)).mean() > 4
     one_pixel = np.abs(np.diff(crops[0], axis=0)).mean()

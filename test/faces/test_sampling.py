@@ -3,8 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from vvad_ros.faces import sampling
 from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.sampling import cut_colour, cut_grey
+from vvad_ros.pictures import as_picture
+
+
+def cut_grey(image, place, side):
+    return sampling.cut_grey(as_picture(image), place, (side, side))
+
+
+def cut_colour(image, place, side):
+    return sampling.cut_colour(as_picture(image), place, (side, side))
 
 
 def test_a_square_on_the_pixel_grid_is_a_slice(clip):

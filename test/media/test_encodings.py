@@ -1,4 +1,5 @@
 import contextlib
+import io
 import struct
 import zlib
 
@@ -8,10 +9,14 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from rosbags.typesys import Stores, get_typestore
 
 from vvad_ros.errors import VvadError
-from vvad_ros.media.encodings import ENCODINGS, decode
+from vvad_ros.faces.geometry import Pose
+from vvad_ros.faces.sampling import cut_colour, cut_grey
+from vvad_ros.media.encodings import ENCODINGS, decode, picture_of
+from vvad_ros.pictures import as_picture
 
 TYPES = get_typestore(Stores.ROS2_JAZZY).types
 # Every name, with what FFmpeg calls that layout: a second opinion on each.
@@ -48,10 +53,15 @@ def test_each_layout_with_any_step_and_byte_order(picture, name, big, padding):
     length = 176 * frame.format.padded_bits_per_pixel // 8 if "nv" not in name else 176
     planes = [np.frombuffer(p, np.uint8).reshape(p.height, -1)[:, :length] for p in frame.planes]
     rows = np.pad(np.vstack(planes), ((0, 0), (0, padding)), constant_values=255)
-    image = decode(raw(rows.tobytes(), name, 176, 144, length + padding, big))
+    message = raw(rows.tobytes(), name, 176, 144, length + padding, big)
+    image, lazy = decode(message), picture_of(message)
     expected = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY) if "gray" in layout else picture
     assert image.dtype == np.uint8
     assert np.abs(image.astype(int) - expected).mean() < 2
+    window = slice(18, 100), slice(34, 176)
+    assert np.array_equal(lazy.colour(*window), image[window])
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[window]
+    assert np.corrcoef(lazy.grey(*window).ravel(), grey.ravel())[0, 1] > 0.999
 
 
 @pytest.mark.parametrize("bits", [8, 16])
@@ -76,6 +86,41 @@ def test_twelve_bits_in_sixteen_are_not_black():
 
 def test_compressed_images_are_known_by_their_bytes(picture):
     assert np.array_equal(decode(compressed(cv2.imencode(".png", picture)[1], "jpeg")), picture)
+
+
+@pytest.mark.parametrize("colour", [False, True])
+@pytest.mark.parametrize("halvings", [0, 1, 2, 5])
+def test_a_jpeg_decoded_small_gives_the_same_cuts(picture, halvings, colour):
+    message = compressed(cv2.imencode(".jpg", cv2.resize(picture, (1003, 777)))[1])
+    whole, lazy = as_picture(decode(message)), picture_of(message)
+    lazy.prepare(halvings, colour)
+    assert (lazy.size, lazy.grey().shape[1]) == ((1003, 777), [1003, 502, 251][min(halvings, 2)])
+    for cut in (cut_grey, cut_colour):
+        ours, exact = (cut(p, Pose(500 + 400j, 300 + 40j), (48, 48)) for p in (lazy, whole))
+        assert np.abs(ours.astype(int) - exact).mean() < 1
+
+
+def test_a_jpeg_that_says_it_is_turned_is_set_upright(picture):
+    file, exif = io.BytesIO(), Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(picture).save(file, "JPEG", exif=exif)
+    assert picture_of(compressed(file.getvalue())).size == (144, 176)
+
+
+def test_a_jpeg_that_fails_late_is_named_and_loses_no_track(detector, clip):
+    good = [cv2.imencode(".jpg", image)[1].tobytes() for image in clip[:20]]
+    for number, data in enumerate(good):
+        if number in (4, 13, 14):
+            with pytest.raises(VvadError, match="corrupt"):
+                detector.update(picture_of(compressed(without_tables(data))), number / 30)
+        else:
+            (face,) = detector.update(picture_of(compressed(data)), number / 30).faces
+            assert (face.id, face.observable) == (1, number > 0)
+
+
+def without_tables(jpeg):
+    """Its quantisation tables become comments, so that its header still reads."""
+    return jpeg.replace(b"\xff\xdb", b"\xff\xfe")
 
 
 def png_claiming(side):

@@ -8,7 +8,8 @@ from safetensors.numpy import load_file, save_file
 
 from vvad_ros.errors import VvadError
 from vvad_ros.models.checkpoint import DEFAULT_MODEL, describe_checkpoint
-from vvad_ros.models.crnn import StreamingCrnn
+from vvad_ros.models.crnn import LIP_MEANS, LIP_SPREAD, StreamingCrnn
+from vvad_ros.models.crnn_step import CrnnStep
 
 
 def test_the_shipped_model_is_small_and_carries_its_notice():
@@ -22,11 +23,17 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
     intervals = np.random.default_rng(0).uniform(0.03, 0.1, (2, 19)).astype(np.float32)
     model = StreamingCrnn.load(DEFAULT_MODEL)
     with torch.no_grad():
-        whole = model.sequences(torch.from_numpy(crops), torch.from_numpy(intervals))[0].sigmoid()
-    step, state = runtime.crnn(DEFAULT_MODEL).step, model.example(2)[2].numpy()
+        logits, lips, cover, _ = model.sequences(*map(torch.from_numpy, (crops, intervals)))
+    gap = lips[..., 0] * LIP_SPREAD + LIP_MEANS[0]
+    whole = torch.stack([logits.sigmoid(), gap.relu(), cover.sigmoid()], dim=2).numpy()
+    exact, eight_bit = CrnnStep(model), runtime.crnn(DEFAULT_MODEL).step
+    state = rough_state = np.zeros((2, 96), np.float32)
     for t in range(19):
-        probabilities, *_, state = step(crops[:, t : t + 2], intervals[:, t], state)
-        assert probabilities == pytest.approx(whole[:, t].numpy(), abs=1e-4)
+        inputs = crops[:, t : t + 2], intervals[:, t : t + 1]
+        readings, state = exact(*map(torch.as_tensor, (*inputs, state)))
+        rough, rough_state = eight_bit(*inputs, rough_state)
+        assert readings.numpy() == pytest.approx(whole[:, t], abs=1e-4)
+        assert rough == pytest.approx(whole[:, t], abs=0.04)
 
 
 def test_a_checkpoint_survives_a_round_trip(tmp_path):
@@ -85,7 +92,7 @@ def test_a_checkpoint_of_release_0_1_runs_and_sees_no_cover(tmp_path, clip):
         "architecture": architecture,
     }
     save_file(weights, tmp_path / "old", {"vvad_ros": json.dumps(header)})
-    old, new = (StreamingCrnn.load(path) for path in (tmp_path / "old", DEFAULT_MODEL))
-    probability, _, covered, _ = old(*old.example(1))
-    assert probability == new(*new.example(1))[0]
+    old, new = (CrnnStep.load(path) for path in (tmp_path / "old", DEFAULT_MODEL))
+    probability, _, covered = old(*old.example(1))[0][0]
+    assert probability == new(*new.example(1))[0][0, 0]
     assert covered < 0.001

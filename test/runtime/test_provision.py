@@ -49,9 +49,15 @@ def test_no_network_names_the_offline_way(filled):
 
 def test_a_damaged_cache_is_named(filled):
     shutil.copytree(filled, cache.folder())
-    (cache.folder() / "mesh.onnx").write_bytes(b"damaged")
-    with pytest.raises(VvadError, match=r"mesh\.onnx.*delete it and run `vvad setup`"):
+    cache.face_network("mesh", ".onnx").write_bytes(b"damaged")
+    with pytest.raises(VvadError, match=r"mesh.*\.onnx.*delete it and run `vvad setup`"):
         SpeakingDetector(Settings(device="cpu"))
+
+
+def test_a_cache_from_an_older_release_converts_itself_with_no_network(filled, clip):
+    shutil.copytree(filled, cache.folder())
+    cache.face_network("mesh", ".onnx").unlink()
+    assert SpeakingDetector(Settings(device="cpu")).update(clip[0], 0).faces
 
 
 def test_nothing_is_written_outside_the_cache_so_no_telemetry_is_on(filled, tmp_path, monkeypatch):

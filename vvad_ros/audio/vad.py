@@ -9,7 +9,7 @@ from vvad_ros.audio.sound import Sound
 from vvad_ros.hysteresis import Hysteresis
 from vvad_ros.results import Voice
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.onnx_runtime import OnnxRuntime
+from vvad_ros.runtime.onnx_runtime import shared_network
 from vvad_ros.settings import AudioSettings
 
 _WINDOW, _CONTEXT = 512, 64  # samples; the model wants the end of the last window too
@@ -28,7 +28,7 @@ class VoiceDetector:
 
     def __init__(self, settings: AudioSettings | None = None) -> None:
         self.settings = settings or AudioSettings()
-        self._silero = OnnxRuntime().open(cache.require(cache.SILERO))
+        self._silero = shared_network(cache.require(cache.SILERO))
         self.reset()
 
     def reset(self) -> None:

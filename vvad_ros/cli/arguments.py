@@ -11,6 +11,7 @@ from vvad_ros.settings import (
     FusionSettings,
     FusionTrainingSettings,
     InputSettings,
+    RunSettings,
     Settings,
     TrainingSettings,
 )
@@ -58,7 +59,7 @@ def build_parser() -> argparse.ArgumentParser:
     ):
         outputs.add_argument(*flags, type=Path, metavar="FILE", help=purpose)
     outputs.add_argument("-q", "--quiet", action="store_true", help="No summary or progress bar.")
-    _add_options(run, "inputs", InputSettings)
+    _add_options(run, "inputs", InputSettings, RunSettings)
     _add_options(run, "detector", Settings)
     run.add_argument(
         "--audio", action="store_true", help="Fuse each input's sound, or a camera's microphone."

@@ -5,8 +5,6 @@ import json
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations, check_suffix
 from vvad_ros.cli.labelled import TRAIN, files_of, of_split, read_folders
@@ -15,6 +13,7 @@ from vvad_ros.evaluation.tables import as_json, number_or_null, overall_text, ro
 from vvad_ros.evaluation.trials import Evaluation, evaluate
 from vvad_ros.files import replacing
 from vvad_ros.models.checkpoint import model_path
+from vvad_ros.process import tune_process
 from vvad_ros.settings import Settings
 
 _FIGURES = ("hter", "miss", "false_alarm", "auc", "onset", "release", "cant_tell")
@@ -32,7 +31,7 @@ def main(arguments: argparse.Namespace) -> int:
     if both := trained & {clip.person for clip in clips if clip.split != TRAIN}:
         warn(f"{min(both)} is in the {TRAIN} split too: a model trained there has seen them")
 
-    cv2.setNumThreads(0)
+    tune_process()
     evaluation = evaluate(clips, settings, arguments.stress, report)
     print(_text(evaluation))
     if arguments.json:

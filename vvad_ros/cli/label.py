@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import cv2
 from tqdm import tqdm
 
 from vvad_ros.cli.arguments import settings_from
@@ -20,6 +19,7 @@ from vvad_ros.labels.corpus import CLIPS, SPEECH, write_corpus
 from vvad_ros.labels.listening import label_by_ear
 from vvad_ros.labels.public_sets import read_public_set
 from vvad_ros.media.inputs import recordings_in
+from vvad_ros.process import tune_process
 from vvad_ros.runtime.networks import open_runtime
 from vvad_ros.settings import AudioSettings, InputSettings, Settings
 
@@ -31,7 +31,7 @@ def main(arguments: argparse.Namespace) -> int:
             f"{folder} already holds labels, which may have been corrected: write to another "
             "folder, and give `vvad train` both"
         )
-    cv2.setNumThreads(0)
+    tune_process()
     folder.mkdir(parents=True, exist_ok=True)
     check_destinations([folder / CLIPS, folder / SPEECH], [])
     try:

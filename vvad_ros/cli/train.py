@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import cv2
 import torch
 
 from vvad_ros.cli.arguments import settings_from
@@ -18,9 +17,9 @@ from vvad_ros.cli.main import warn
 from vvad_ros.errors import VvadError
 from vvad_ros.evaluation.tables import rows_text
 from vvad_ros.labels.clip import Clip
-from vvad_ros.memory import reuse_large_buffers
 from vvad_ros.models.checkpoint import describe_checkpoint, fingerprint, model_path
 from vvad_ros.models.crnn import StreamingCrnn
+from vvad_ros.process import tune_process
 from vvad_ros.runtime.networks import open_runtime, resolve_device
 from vvad_ros.settings import ADAPTING_STEPS, FRESH_STEPS, TrainingSettings
 from vvad_ros.training.crops import CropStore, saved_crops, scratch_crops
@@ -53,8 +52,7 @@ def main(arguments: argparse.Namespace) -> int:
     inputs = [*(files_of(data, listed) if clips else data), *filter(None, [base])]
     check_destinations([output, arguments.save_crops], inputs)
 
-    cv2.setNumThreads(0)
-    reuse_large_buffers()
+    tune_process()
     scratch = (output or arguments.save_crops).resolve().parent  # /tmp may be in memory
     with _crops(data[0], clips, scratch) as store, join_team(settings.device) as team:
         if not team.rank:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from vvad_ros.media.source import Frame
+from vvad_ros.pictures import as_picture
 from vvad_ros.timeline import MAX_GAP
 
 _DROPPED_SHARE = 0.2
@@ -41,7 +42,7 @@ def _at_rate(fps: int, frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]
             tick, last = math.ceil(frame.time * fps), frame
         while (time := tick / fps) <= frame.time + 1e-4:
             nearest = last if time - last.time < frame.time - time else frame
-            yield Frame(tick, time, nearest.image)
+            yield Frame(tick, time, nearest.picture)
             tick += 1
         last = frame
 
@@ -51,7 +52,11 @@ def _dropped(frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]:
 
 
 def _each(change: Callable[[np.ndarray, Shoot], np.ndarray]) -> Stress:
-    return lambda frames, shoot: (f._replace(image=change(f.image, shoot)) for f in frames)
+    return lambda frames, shoot: (_showing(f, change(f.image, shoot)) for f in frames)
+
+
+def _showing(frame: Frame, image: np.ndarray) -> Frame:
+    return frame._replace(picture=as_picture(image))
 
 
 def _small(image: np.ndarray, shoot: Shoot) -> np.ndarray:
@@ -93,7 +98,7 @@ def _shaken(frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]:
     for frame in frames:
         x, y, turn, *_ = sway(frame.time)
         shift = complex(x, y) * _SHAKE * shoot.face_width
-        yield frame._replace(image=_moved(frame.image, shift, turn * _SHAKE_DEGREES))
+        yield _showing(frame, _moved(frame.image, shift, turn * _SHAKE_DEGREES))
 
 
 def waved_photograph(frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]:
@@ -108,7 +113,7 @@ def waved_photograph(frames: Iterable[Frame], shoot: Shoot) -> Iterator[Frame]:
         shift = complex(x, y) * _WAVE * shoot.face_width
         tilt = complex(yaw, pitch) * _WAVE_TILT / shoot.face_width
         moved = _moved(image, shift, turn * _WAVE_DEGREES, tilt)
-        yield Frame(number, number / _WAVE_FPS, _noisy(moved, 1, _WAVE_NOISE, shoot))
+        yield Frame(number, number / _WAVE_FPS, as_picture(_noisy(moved, 1, _WAVE_NOISE, shoot)))
 
 
 def _sway(band: tuple[float, float], shoot: Shoot) -> Callable[[float], np.ndarray]:

@@ -45,7 +45,7 @@ def evaluate(
     def watch(frames: Iterable[Frame]) -> tuple[Answers, float]:
         detector, rows, widths = SpeakingDetector(settings, runtime), [], []
         for frame in frames:
-            result = detector.update(frame.image, frame.time)
+            result = detector.update(frame.picture, frame.time)
             rows.append((frame.time, result.speaking, result.probability, result.observable))
             widths += sorted(face.box.width for face in result.faces)[-1:]
         return Answers.of(rows), statistics.median(widths or [_USUAL_FACE])

@@ -1,23 +1,31 @@
-"""Looking for faces with BlazeFace, one view of the image at a time."""
+"""Looking for faces with BlazeFace: when, at what scale, and what its answers mean."""
 
+import functools
 import math
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from vvad_ros.faces.geometry import Pose, separation
-from vvad_ros.faces.sampling import cut_colour
-from vvad_ros.runtime.networks import Network
+from vvad_ros.faces.sampling import Size
+from vvad_ros.runtime.engine import Engine
 
-_WHOLE_PERIOD = 0.4  # seconds between looks at the whole image, with each detector
-_TILE_PERIOD = 0.9  # and at each tile
-_TILE_SHARE = 0.56  # a tile's side, of the image's longer side
-_TILE_FROM = 800  # in a smaller image, the whole view already shows every face worth judging
-_NEAR_MARGIN = 1.2  # the short-range detector misses a face that touches the edges
+_PERIOD = 0.47  # seconds; the longest that a newcomer waits for a look
+_NEAR_SIDE, _NEAR_MARGIN = 80, 16  # the short-range detector misses a face that touches the edges
+_WIDE_WIDTH, _WIDE_LONGEST = 160, 288  # a tenth of the width becomes 16 pixels, which is ample
+_FINE_SCALE, _FINE_LONGEST = 0.35, 352  # 28 pixels, the narrowest face worth judging, become 10
+_SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
+
+#: For each of a detector's grids: the pixels a cell, and where its anchors lie, in cells.
+_GRIDS = {
+    "short_range": ((8, [0.5 + 0.5j] * 2), (16, [0.5 + 0.5j] * 6)),
+    "full_range": ((8, [0.25 + 0.25j, 0.75 + 0.25j, 0.25 + 0.75j, 0.75 + 0.75j]),),
+}
+_STRIDES = {"short_range": 16, "full_range": 32}
 
 
 class Sighting(NamedTuple):
@@ -33,89 +41,101 @@ class Sighting(NamedTuple):
         return self.logit > _SURE_LOGIT
 
 
-@dataclass(frozen=True)
-class _Detector:
-    network: Network
-    side: int
-    anchors: np.ndarray  # complex, from the centre of the view, in sides
+class View(NamedTuple):
+    """The whole image, as one detector is shown it."""
 
+    detector: str
+    size: Size
+    place: Pose
 
-@dataclass
-class _View:
-    detector: _Detector
-    square: Pose
-    period: float
-    due: float = -math.inf
-
-
-def _anchors(*grids: tuple[int, int]) -> np.ndarray:
-    """Anchor centres for grids given as (cells a side, anchors a cell)."""
-    parts = []
-    for cells, copies in grids:
-        centres = (np.arange(cells) + 0.5) / cells - 0.5
-        parts.append(np.repeat((centres[None, :] + 1j * centres[:, None]).ravel(), copies))
-    return np.concatenate(parts)
+    @property
+    def step(self) -> float:
+        """The image's pixels for each of the view's."""
+        return abs(self.place.axis) / self.size[0]
 
 
 class FaceFinder:
-    """Takes turns over a near view, a far view and zoomed tiles, so that no frame pays for all.
+    """Each look has a near view, for faces that fill the image, and a wide one. Every other look
+    trades the wide view for a fine one, which costs more and shows small faces too.
 
     The schedule depends on stamps alone, so a replay looks at the same places in the same frames.
     """
 
-    def __init__(self, short_range: Network, full_range: Network) -> None:
-        self._near = _Detector(short_range, 128, _anchors((16, 2), (8, 6)))
-        self._far = _Detector(full_range, 192, _anchors((48, 1)))
-        self._views: list[_View] = []
+    def __init__(self) -> None:
+        self.reset()
 
     def reset(self) -> None:
-        self._views = []
+        self._looked_at = self._finely_at = -math.inf
 
-    def update(self, image: np.ndarray, time: float) -> list[Sighting]:
-        """Faces in the view whose turn it is, if any; on the first image, in all views."""
-        if self._views:
-            view = min(self._views, key=lambda view: view.due)
-            views = [view] if view.due <= time else []
-        else:
-            views = self._views = self._plan(image.shape[1], image.shape[0])
-        for index, view in enumerate(views):
-            view.due = time + view.period * (index + 1) / len(views)
-        return _distinct([found for view in views for found in _look(image, view)])
+    def plan(
+        self, size: Size, time: float, interval: float, smallest: float, eager: bool
+    ) -> list[View]:
+        """The views that cannot wait for the next image, which is expected after `interval`.
 
-    def _plan(self, width: int, height: int) -> list[_View]:
-        longer, centre = max(width, height), complex(width, height) / 2
-        views = [
-            _View(self._near, Pose(centre, longer * _NEAR_MARGIN), _WHOLE_PERIOD),
-            _View(self._far, Pose(centre, longer), _WHOLE_PERIOD),
-        ]
-        if longer >= _TILE_FROM:
-            side = longer * _TILE_SHARE
-            views += [
-                _View(self._far, Pose(complex(x, y), side), _TILE_PERIOD)
-                for y in _tile_centres(height, side)
-                for x in _tile_centres(width, side)
-            ]
-        return views
+        No face narrower than `smallest` is wanted. `eager` makes every look a fine one.
+        """
+        if time + interval <= self._looked_at + _PERIOD:
+            return []
+        near, wide, fine = _views(*size)
+        due = eager or self._finely_at < self._looked_at or self._looked_at == -math.inf
+        return [near, fine if due and smallest < _SMALLEST_SEEN * wide.step else wide]
 
-
-def _tile_centres(length: int, side: float) -> list[float]:
-    return [length / 2] if length <= side * 1.02 else [side / 2, length - side / 2]
+    def start(
+        self, engine: Engine, views: Sequence[View], size: Size, time: float
+    ) -> Callable[[], list[Sighting]]:
+        """Look, beside the caller, who calls the result to wait for what was seen."""
+        if not views:
+            return list
+        self._looked_at = time
+        if _views(*size)[2] in views:
+            self._finely_at = time
+        jobs = [(view, engine.scan(view.detector, [view.place], view.size, True)) for view in views]
+        return lambda: _distinct([face for view, job in jobs for face in _read(view, *job()[0])])
 
 
-def _look(image: np.ndarray, view: _View) -> list[Sighting]:
-    detector = view.detector
-    boxes, logits = detector.network(cut_colour(image, view.square, detector.side)[None])
-    found = []
-    for index in np.flatnonzero(logits[0] > _MIN_LOGIT):
-        values = boxes.reshape(-1, 16)[index] / detector.side
-        centre, size, right_eye, left_eye, _, mouth = values.view(np.complex64)[:6].tolist()
+@functools.lru_cache(maxsize=8)
+def _views(width: int, height: int) -> tuple[View, View, View]:
+    def view(detector: str, scale: float, margin: int = 0) -> View:
+        stride = _STRIDES[detector]
+        # A side that only just spills over a stride is squeezed in.
+        wide, tall = (
+            stride * max(1, math.ceil((side * scale + margin) / stride - 0.25))
+            for side in (width, height)
+        )
+        scale = min(scale, wide / width, tall / height)
+        return View(detector, (wide, tall), Pose(complex(width, height) / 2, wide / scale))
+
+    longer = max(width, height)
+    wide = min(_WIDE_WIDTH / width, _WIDE_LONGEST / longer)
+    fine = max(wide, min(_FINE_SCALE, _FINE_LONGEST / longer))
+    near = view("short_range", _NEAR_SIDE / longer, _NEAR_MARGIN)
+    return near, view("full_range", wide), view("full_range", fine)
+
+
+@functools.lru_cache(maxsize=24)
+def _anchors(detector: str, width: int, height: int) -> np.ndarray:
+    """In pixels from the view's centre, in the order of the detector's answers."""
+    grids = []
+    for cell, inside in _GRIDS[detector]:
+        corners = np.arange(width // cell) + 1j * np.arange(height // cell)[:, None]
+        grids.append(cell * np.add.outer(corners, inside).ravel())
+    return np.concatenate(grids) - complex(width, height) / 2
+
+
+def _read(view: View, boxes: np.ndarray, logits: np.ndarray) -> list[Sighting]:
+    anchors, pixels = _anchors(view.detector, *view.size), Pose(view.place.origin, view.step)
+    found: list[Sighting] = []
+    hits = np.flatnonzero(logits > _MIN_LOGIT)
+    points = boxes.reshape(-1, 16)[hits].view(np.complex64)
+    for anchor, logit, (centre, size, right_eye, left_eye, _, mouth, *_) in zip(
+        anchors[hits].tolist(), logits[hits].tolist(), points.tolist(), strict=True
+    ):
         # Eyes to mouth, not eye to eye: in profile the eyes coincide.
         across = (mouth - (right_eye + left_eye) / 2) * -1j + (left_eye - right_eye)
         if size.real > 0 and across:
-            anchor, axis = complex(detector.anchors[index]), across / abs(across) * size.real
-            pose = view.square.place(Pose(anchor + mouth, axis))
-            search = view.square.place(Pose(anchor + centre, axis * _SEARCH_MARGIN))
-            found.append(Sighting(float(logits[0, index]), pose, search))
+            axis = across / abs(across) * size.real
+            search = pixels.place(Pose(anchor + centre, axis * _SEARCH_MARGIN))
+            found.append(Sighting(logit, pixels.place(Pose(anchor + mouth, axis)), search))
     return found
 
 

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 
 class Pose(NamedTuple):
     """A frame of reference in an image: its point `p` lies at pixel `origin + axis * p`."""
@@ -32,9 +30,3 @@ IDENTITY = Pose(0j, 1 + 0j)
 def separation(a: Pose, b: Pose) -> float:
     """The distance between two origins, in lengths of the longer axis."""
     return abs(a.origin - b.origin) / max(abs(a.axis), abs(b.axis))
-
-
-def enclose(points: np.ndarray) -> tuple[complex, complex]:
-    """The top-left and bottom-right corners of the upright box around complex points."""
-    x, y = points.real, points.imag
-    return complex(x.min(), y.min()), complex(x.max(), y.max())

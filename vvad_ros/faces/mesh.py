@@ -1,14 +1,14 @@
 """Fitting MediaPipe's face mesh, which says whether a face is there and where its mouth is."""
 
-from collections.abc import Sequence
+import itertools
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from vvad_ros.faces.geometry import Pose, enclose
-from vvad_ros.faces.sampling import cut_colour
-from vvad_ros.runtime.networks import Network
+from vvad_ros.faces.geometry import Pose
+from vvad_ros.runtime.engine import MESH, Engine
 
 _SIDE = 192
 _SEARCH_MARGIN = 1.5  # the square that the mesh is shown, over the face's size
@@ -21,7 +21,29 @@ _RIGID = [33, 133, 362, 263, 168, 195, 4, 98, 327, 50, 280, 118, 347]
 _RIGHT, _LEFT = [33, 133, 50, 118], [263, 362, 280, 347]
 _BROW, _NOSE_BASE = [9, 168], [2, 164]
 _WIDTH_PER_SPREAD = 3.5  # a face's width over the 3D spread of its rigid points
-_LIP_PAIRS = ([13, 0, 61, 2], [14, 17, 291, 152])  # inner gap, outer gap, width, nose to chin
+_LIP_PAIRS = ((13, 14), (0, 17), (61, 291), (2, 152))  # inner gap, outer gap, width, nose to chin
+_OUTLINE = [10, 297, 284, 389, 454, 361, 397, 379, 400, 176, 150, 172, 132, 234, 162, 54, 67]
+#: Those of its 468 that the converted network gives, in this order.
+LANDMARKS = list(
+    dict.fromkeys(itertools.chain(_RIGID, _MOUTH, _BROW, _NOSE_BASE, *_LIP_PAIRS, _OUTLINE))
+)
+
+
+def _mean_of(points: Sequence[int]) -> np.ndarray:
+    return np.isin(LANDMARKS, points) / len(points)
+
+
+# Every vector that is measured is a sum of landmarks, so one product gives them all.
+_VECTORS = np.array(
+    [
+        _mean_of(_MOUTH),
+        _mean_of(_LEFT) - _mean_of(_RIGHT),
+        _mean_of(_NOSE_BASE) - _mean_of(_BROW),
+        *(_mean_of([a]) - _mean_of([b]) for a, b in _LIP_PAIRS),
+        *(_mean_of([point]) - _mean_of(_RIGID) for point in _RIGID),
+    ],
+    np.float32,
+)
 
 
 @dataclass(frozen=True)
@@ -31,43 +53,47 @@ class Fit:
     pose: Pose  # from the mouth, along the eyes, one face wide
     sure: bool  # a face beyond doubt; a hand or a logo can get a weak fit
     search: Pose  # where to give the mesh its next look
-    corners: np.ndarray  # top, right, bottom and left of the face
-    rigid: np.ndarray
-    lips: np.ndarray  # the lengths of `_LIP_PAIRS`
+    size: complex  # the face's width and height, around the centre of `search`
+    rigid: list[complex]
+    lips: list[float]  # the lengths of `_LIP_PAIRS`
 
 
-def fit_meshes(network: Network, image: np.ndarray, squares: Sequence[Pose]) -> list[Fit | None]:
-    """Fit a mesh in each square, in one batch. `None` where there is no face."""
+def fit_meshes(engine: Engine, squares: Sequence[Pose]) -> list[Fit | None]:
+    """Fit a mesh in each square of the image that `engine` shows. `None` where there is no face."""
+    return start_fitting(engine, squares, beside=False)()
+
+
+def start_fitting(
+    engine: Engine, squares: Sequence[Pose], beside: bool = True
+) -> Callable[[], list[Fit | None]]:
+    """As `fit_meshes`, beside the caller, who calls the result to wait for it."""
     if not squares:
-        return []
-    pictures = np.stack([cut_colour(image, square, _SIDE) for square in squares])
-    for picture in pictures:  # stretching the contrast keeps dim faces
-        cv2.normalize(picture, picture, 0, 255, cv2.NORM_MINMAX)
-    points, logits = network(pictures)
-    fits = [
-        _measure(mesh.reshape(-1, 3) / _SIDE - 0.5, square, logit) if logit > _MIN_LOGIT else None
-        for mesh, logit, square in zip(points, logits[:, 0], squares, strict=True)
-    ]
-    return [fit if fit and abs(fit.pose.axis) >= _SMALLEST else None for fit in fits]
+        return list
+    job = engine.scan(MESH, squares, (_SIDE, _SIDE), beside)
+    return lambda: list(map(_measure, job(), squares))
 
 
-def _measure(mesh: np.ndarray, square: Pose, logit: float) -> Fit:
-    rigid = mesh[_RIGID]
-    width = _WIDTH_PER_SPREAD * float(np.sqrt(rigid.var(axis=0).sum()))
-    across = mesh[_LEFT].mean(axis=0) - mesh[_RIGHT].mean(axis=0)
-    down = mesh[_NOSE_BASE].mean(axis=0) - mesh[_BROW].mean(axis=0)
+def _measure(outputs: Sequence[np.ndarray], square: Pose) -> Fit | None:
+    mesh, logit = outputs[0].reshape(-1, 3), outputs[1].item()
+    if not logit > _MIN_LOGIT:
+        return None
+    mouth, across, down, *rest = (_VECTORS @ mesh).tolist()
+    lengths = [math.hypot(*vector) for vector in rest]
+    width = _WIDTH_PER_SPREAD * math.hypot(*lengths[len(_LIP_PAIRS) :]) / math.sqrt(len(_RIGID))
+    if abs(square.axis) * width / _SIDE < _SMALLEST:
+        return None
     # Each direction fades from the image as the head turns or nods, and the other takes over.
     along = complex(across[0] + down[1], across[1] - down[0])
-    flat = mesh[:, 0] + 1j * mesh[:, 1]
-    pose = Pose(complex(flat[_MOUTH].mean()), along / abs(along) * width)
-    flat = (flat - pose.origin) / pose.axis
-    low, high = enclose(flat)
-    size, centre = high - low, (low + high) / 2
+    origin, axis = complex(mouth[0], mouth[1]), along / abs(along) * width
+    flat = [(complex(x, y) - origin) / axis for x, y, _ in mesh.tolist()]
+    xs, ys = [point.real for point in flat], [point.imag for point in flat]
+    low, high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
+    size = high - low
     return Fit(
-        pose=square.place(pose),
-        sure=bool(logit > _SURE_LOGIT),
-        search=Pose(centre, _SEARCH_MARGIN * max(size.real, size.imag)),
-        corners=centre + np.array([-1j * size.imag, size.real, 1j * size.imag, -size.real]) / 2,
-        rigid=flat[_RIGID],
-        lips=np.linalg.norm(mesh[_LIP_PAIRS[0]] - mesh[_LIP_PAIRS[1]], axis=1) / width,
+        pose=square.place(Pose(origin / _SIDE - (0.5 + 0.5j), axis / _SIDE)),
+        sure=logit > _SURE_LOGIT,
+        search=Pose((low + high) / 2, _SEARCH_MARGIN * max(size.real, size.imag)),
+        size=size,
+        rigid=flat[: len(_RIGID)],
+        lips=[length / width for length in lengths[: len(_LIP_PAIRS)]],
     )

@@ -1,4 +1,4 @@
-"""Cutting a small upright square out of an image, touching only the pixels under it."""
+"""Cutting a small upright picture out of an image, touching only the pixels under it."""
 
 import math
 
@@ -6,55 +6,56 @@ import cv2
 import numpy as np
 
 from vvad_ros.faces.geometry import Pose
+from vvad_ros.pictures import Picture
 
-# Bilinear sampling aliases beyond this many source pixels a step, and aliasing looks like motion.
-_LONGEST_STEP = 1.6
+Size = tuple[int, int]  # width and height
+
+#: Bilinear sampling aliases beyond this many source pixels a step, and aliasing looks like motion.
+LONGEST_STEP = 1.6
+
+_WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
-def cut_grey(image: np.ndarray, square: Pose, side: int) -> np.ndarray:
-    """`square` (its centre and top edge) as `side` x `side` grey pixels; edges repeat outward."""
-    window, matrix = _window(image, square, side, grey=True)
-    return _warp(window, matrix, side, cv2.BORDER_REPLICATE)
+def halvings_for(step: float) -> int:
+    """How often to halve an image that will be sampled every `step` pixels."""
+    return 0 if step <= LONGEST_STEP else math.ceil(math.log2(step / LONGEST_STEP))
 
 
-def cut_colour(image: np.ndarray, square: Pose, side: int) -> np.ndarray:
+def cut_grey(picture: Picture, place: Pose, size: Size) -> np.ndarray:
+    """The rectangle whose centre and top edge are `place`. The image's edges repeat outward."""
+    return _cut(picture, place, size, colour=False)
+
+
+def cut_colour(picture: Picture, place: Pose, size: Size) -> np.ndarray:
     """As `cut_grey`, in BGR, and black outside the image, as MediaPipe's models expect."""
-    window, matrix = _window(image, square, side, grey=False)
-    picture = _warp(window, matrix, side, cv2.BORDER_CONSTANT)
-    return picture if picture.ndim == 3 else cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR)
+    cut = _cut(picture, place, size, colour=True)
+    return cut if cut.ndim == 3 else cv2.cvtColor(cut, cv2.COLOR_GRAY2BGR)
 
 
-def _window(
-    image: np.ndarray, square: Pose, side: int, grey: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """The part of the image under the square, halved as needed, and the map from output to it."""
-    step = square.axis / side
-    halvings = max(0, math.ceil(math.log2(abs(step) / _LONGEST_STEP)))
-    halvings = min(halvings, int(math.log2(min(image.shape[:2]))))
-    block = 1 << halvings
-    reach = (abs(square.axis.real) + abs(square.axis.imag)) / 2
-    left, right = _span(square.origin.real, reach, block, image.shape[1])
-    top, bottom = _span(square.origin.imag, reach, block, image.shape[0])
-    window = image[top:bottom, left:right]
-    if grey and window.ndim == 3:
-        window = cv2.cvtColor(window, cv2.COLOR_BGR2GRAY)
+def _cut(picture: Picture, place: Pose, size: Size, colour: bool) -> np.ndarray:
+    shrunk, (width, height) = picture.halvings, picture.size
+    width, height, centre = width >> shrunk, height >> shrunk, place.origin / (1 << shrunk)
+    step = place.axis / (size[0] << shrunk)
+    halvings = min(halvings_for(abs(step)), min(width, height).bit_length() - 1)
+    block, across, down = max(1 << halvings, picture.block), abs(step.real), abs(step.imag)
+    columns = _span(centre.real, (across * size[0] + down * size[1]) / 2, block, width)
+    rows = _span(centre.imag, (down * size[0] + across * size[1]) / 2, block, height)
+    window = picture.colour(rows, columns) if colour else picture.grey(rows, columns)
     for _ in range(halvings):
         window = cv2.resize(window, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    first = square.origin - step * (side - 1) / 2 * (1 + 1j)
-    first = (first - complex(left, top)) / block - (0.5 + 0.5j)
-    step /= block
-    matrix = np.array([[step.real, -step.imag, first.real], [step.imag, step.real, first.imag]])
-    return window, matrix
+    first = centre - step * complex(size[0] - 1, size[1] - 1) / 2
+    first = (first - complex(columns.start, rows.start)) / (1 << halvings) - (0.5 + 0.5j)
+    step /= 1 << halvings
+    matrix = np.array(((step.real, -step.imag, first.real), (step.imag, step.real, first.imag)))
+    border = cv2.BORDER_CONSTANT if colour else cv2.BORDER_REPLICATE
+    return cv2.warpAffine(window, matrix, size, None, _WARP, border)
 
 
-def _span(centre: float, reach: float, block: int, length: int) -> tuple[int, int]:
+def _span(centre: float, reach: float, block: int, length: int) -> slice:
     """At least one whole block inside the image. Blocks keep to one grid, or they would shimmer."""
     blocks = length // block
-    start = min(max(int((centre - reach) // block) - 1, 0), blocks - 1)
-    stop = min(max(int((centre + reach) // block) + 2, start + 1), blocks)
-    return start * block, stop * block
-
-
-def _warp(window: np.ndarray, matrix: np.ndarray, side: int, border: int) -> np.ndarray:
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(window, matrix, (side, side), flags=flags, borderMode=border)
+    start, stop = int((centre - reach) / block) - 1, int((centre + reach) / block) + 2
+    if start < 0 or stop > blocks:
+        start = min(max(start, 0), blocks - 1)
+        stop = min(max(stop, start + 1), blocks)
+    return slice(start * block, stop * block)

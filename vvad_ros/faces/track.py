@@ -1,83 +1,114 @@
 """One face over time: optical flow moves it, and the mesh pulls it gently back into place."""
 
 import math
-
-import numpy as np
+from typing import NamedTuple
 
 from vvad_ros.faces.finder import Sighting
-from vvad_ros.faces.geometry import IDENTITY, Pose, enclose, separation
+from vvad_ros.faces.geometry import IDENTITY, Pose, separation
 from vvad_ros.faces.mesh import Fit
-from vvad_ros.faces.patch import cut_patch, head_motion
 from vvad_ros.results import Box
 
-_FIT_PERIOD = 0.2  # seconds between mesh fits
-_RETRY_PERIOD = 0.07  # and just after the mesh has lost a face
+_FIT_PERIOD = 0.2  # the fewest seconds between mesh fits
+_STILL_PERIOD = 0.6  # a head that keeps still is fitted this often,
+_WEAR = 0.04  # and one that moves, after this many face widths: flow drifts as the head turns
+_RETRY_PERIOD = 0.07  # just after the mesh has lost a face
 _PULL_TIME = 0.25  # the mesh jitters; applied at once, its corrections would look like speech
 _JUMP = 0.2  # a correction larger than this, in face widths, is applied at once all the same
-_SIGHTED_CORNERS = np.array([-0.45j, 0.38, 0.45j, -0.38])  # in a sighting's search square
+_SIGHTED_SIZE = 0.76 + 0.9j  # of a face, in a sighting's search square
+
+
+class Reading(NamedTuple):
+    """What the CRNN says of one mouth in one image."""
+
+    probability: float
+    opening: float
+    covered: float
 
 
 class Track:
-    """Each frame calls `follow`, then `anchor` if the track is `due`, then `settle`.
-
-    Without a `fit` the face is hidden or turned away: the track waits where it was last seen.
-    """
+    """Without a `fit` the face is hidden or turned away: the track waits where it was last seen."""
 
     def __init__(self, face_id: int, sighting: Sighting, time: float) -> None:
         self.id = face_id
+        self.slot = 0  # in the engine's memory; 0 until it has one
         self.fit: Fit | None = None
-        self.patch = np.empty((0, 0), np.uint8)  # current only while there is a fit
-        self.steady = False  # `patch` continues from the one before, without a jump
-        self._fit_at = self._fitted_at = -math.inf
+        self.reading: Reading | None = None
+        self.cut_at = -math.inf  # when its patch was last cut
+        self._fitted_at = self._tried_at = -math.inf
+        self._steady, self._fresh, self._travel = False, True, 0.0
+        self._pull = self._moved = IDENTITY
         self.sight(sighting, time)
+
+    @property
+    def sure(self) -> bool:
+        return self.fit is not None and self.fit.sure
+
+    @property
+    def target(self) -> Pose:
+        """Where the mesh last put it, carried along by the flow."""
+        return self.pose.place(self._offset)
 
     @property
     def search(self) -> Pose:
         """The square in which the mesh should look."""
-        return self._target.place(self._search)
+        return self.target.place(self._search)
 
-    def stale(self, time: float, forget_after: float) -> bool:
-        return not (self.fit and self.fit.sure) and time - self.seen_at > forget_after
-
-    def due(self, time: float) -> bool:
-        return time >= self._fit_at or (self.fit is not None and not self.steady)
+    def urgency(self, time: float) -> float:
+        """How much it needs the mesh. It is due from 1."""
+        age = time - self._tried_at + 1e-3
+        if not self.fit:
+            just_lost = self._tried_at - self._fitted_at < 3 * _FIT_PERIOD
+            return age / (_RETRY_PERIOD if just_lost else _FIT_PERIOD)
+        if self._fresh:  # a first fit rests on a detector's rough square
+            return age / _RETRY_PERIOD
+        if age < _FIT_PERIOD or not self.fit.sure:
+            return age / _FIT_PERIOD
+        return age / _STILL_PERIOD + self._travel / _WEAR
 
     def sight(self, sighting: Sighting, time: float) -> None:
         """Move a track that has no fit to where a detector sees its face."""
-        self.seen_at = time
-        self.pose = self._target = sighting.pose  # the target is carried along by the flow
+        self.seen_at, self.pose, self._offset = time, sighting.pose, IDENTITY
         self._search = sighting.pose.locate(sighting.search)
-        self._corners = self._search.origin + self._search.axis * _SIGHTED_CORNERS
-
-    def follow(self, image: np.ndarray) -> None:
-        if self.fit:
-            offset = self.pose.locate(self._target)
-            rigid = offset.origin + offset.axis * self.fit.rigid
-            motion = head_motion(self.patch, cut_patch(image, self.pose), rigid)
-            self.steady = motion is not None
-            self.pose = self.pose.place(motion or IDENTITY)
-            self._target = self.pose.place(offset)
+        self._size = _SIGHTED_SIZE * abs(self._search.axis)
 
     def anchor(self, fit: Fit | None, time: float) -> None:
-        self.steady = bool(self.fit and fit and separation(self.pose, fit.pose) < _JUMP)
-        self.fit = fit
+        """Take the mesh's word on the image of `time`, the one that `pose` belongs to."""
+        self._steady = bool(self.fit and fit and separation(self.pose, fit.pose) < _JUMP)
+        self._fresh = not self.fit
+        self.fit, self._tried_at, self._travel = fit, time, 0.0
         if fit:
-            self._target, self._search, self._corners = fit.pose, fit.search, fit.corners
-            self._fitted_at = time
-            if fit.sure:
-                self.seen_at = time
-        just_lost = not fit and time - self._fitted_at < 3 * _FIT_PERIOD
-        self._fit_at = time + (_RETRY_PERIOD if just_lost else _FIT_PERIOD)
+            self._offset = self.pose.locate(fit.pose)
+            self._search, self._size, self._fitted_at = fit.search, fit.size, time
 
-    def settle(self, image: np.ndarray, elapsed: float) -> None:
-        if self.fit:
-            share = 1 - math.exp(-elapsed / _PULL_TIME) if self.steady else 1
-            self.pose = self.pose.toward(self._target, share)
-            self.patch = cut_patch(image, self.pose)
+    def order(self, elapsed: float, follow: bool) -> tuple[list[complex], list[complex]]:
+        """Its rows of `Orders.poses` and `Orders.rigid`."""
+        assert self.fit
+        share = 1 - math.exp(-elapsed / _PULL_TIME) if self._steady else 1
+        self._pull = IDENTITY.toward(self._offset, share)
+        if not follow:  # the patch need not match the last, so it is cut where the face is
+            self.pose, self._offset = self.pose.place(self._pull), self._pull.locate(self._offset)
+            self._pull = IDENTITY
+        origin, axis = self._offset
+        rigid = [origin + axis * point for point in self.fit.rigid]
+        return [*self.pose, *self._moved, *self._pull], rigid
+
+    def arrive(self, pose: Pose, time: float) -> None:
+        """Its last order was carried out, and put it at `pose`."""
+        origin, axis = self._moved = self.pose.locate(pose)
+        self._travel += abs(origin) + abs(axis - 1) / 3
+        self.pose, self._offset = pose, self._pull.locate(self._offset)
+        self.cut_at, self._steady = time, True
+        if self.sure:
+            self.seen_at = time
 
     def box(self, width: int, height: int) -> Box:
         """The face's upright box, cut to an image of that size."""
-        low, high = enclose(self.pose.origin + self.pose.axis * self._corners)
-        left, right = (min(max(round(x), 0), width) for x in (low.real, high.real))
-        top, bottom = (min(max(round(y), 0), height) for y in (low.imag, high.imag))
+        origin, axis = self.pose
+        centre, cos, sin = origin + axis * self._search.origin, abs(axis.real), abs(axis.imag)
+        wide, tall = self._size.real / 2, self._size.imag / 2
+        across, down = max(wide * cos, tall * sin), max(wide * sin, tall * cos)
+        left = min(max(round(centre.real - across), 0), width)
+        right = min(max(round(centre.real + across), 0), width)
+        top = min(max(round(centre.imag - down), 0), height)
+        bottom = min(max(round(centre.imag + down), 0), height)
         return Box(left, top, right - left, bottom - top)

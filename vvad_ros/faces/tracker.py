@@ -1,86 +1,157 @@
-"""Keeping one track, with one id, for each face in view."""
+"""The order of a frame's work: the detectors start tracks, flow moves them, the mesh anchors them.
 
-import itertools
+Routine looks and fits run beside the frames, and are always applied at the next one, so that a
+replay gives the same answers at any speed. Only a new or slipped face is fitted at once.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.faces.finder import FaceFinder, Sighting
-from vvad_ros.faces.geometry import separation
-from vvad_ros.faces.mesh import Fit, fit_meshes
-from vvad_ros.faces.track import Track
-from vvad_ros.runtime.networks import Runtime
+from vvad_ros.faces.finder import FaceFinder, Sighting, View
+from vvad_ros.faces.geometry import Pose
+from vvad_ros.faces.mesh import Fit, fit_meshes, start_fitting
+from vvad_ros.faces.roster import Roster
+from vvad_ros.faces.sampling import halvings_for
+from vvad_ros.faces.step import Orders
+from vvad_ros.faces.track import Reading, Track
+from vvad_ros.pictures import Picture
+from vvad_ros.runtime.engine import SLOTS, Engine
 from vvad_ros.settings import Settings
 
-_SAME_FACE = 0.4  # two mouths closer than this many face widths are one
-_SAME_SQUARE = 0.3  # the same, for the larger squares around faces
-_SAME_PLACE = 1.0  # a face found this near a lost one takes over its id
+MAX_INTERVAL = 0.26  # seconds; across a longer gap, the lips' motion cannot be read
+
+_FITS_A_SECOND = 12  # shared by all faces, the neediest first,
+_FITS_A_FACE = 1.5  # but at least this many for each
+_DETAIL = 96  # pixels a face; what the mesh is shown, and more than a patch holds
+
+
+class _Survey(NamedTuple):
+    """The work that was started on one image, for the next to collect."""
+
+    tracks: list[Track]
+    fits: Callable[[], list[Fit | None]]
+    sightings: Callable[[], list[Sighting]]
 
 
 class FaceTracker:
-    """The detectors start tracks and the mesh keeps them in place. Ids are never reused."""
-
-    def __init__(self, runtime: Runtime, first_id: int = 1) -> None:
-        self._finder = FaceFinder(runtime.face("short_range"), runtime.face("full_range"))
-        self._mesh = runtime.face("mesh")
-        self._ids = itertools.count(first_id)
-        self._tracks: list[Track] = []
-        self._time = 0.0
+    def __init__(self, engine: Engine, first_id: int = 1) -> None:
+        self._engine, self._finder, self._roster = engine, FaceFinder(), Roster(first_id)
+        self.reset()
 
     def reset(self) -> None:
         self._finder.reset()
-        self._tracks = []
+        self._roster.tracks = []
+        self._survey = _Survey([], list, list)
+        self._time, self._allowance = -math.inf, 0.0
 
-    def update(self, image: np.ndarray, time: float, settings: Settings) -> list[Track]:
+    def update(self, picture: Picture, time: float, settings: Settings) -> list[Track]:
         """Advance to the next image, of the same size as the last. Tracks come in order of id."""
-        for track in self._tracks:
-            track.follow(image)
-        due = [track for track in self._tracks if track.due(time)]
-        fits = fit_meshes(self._mesh, image, [track.search for track in due])
-        for track, fit in zip(due, fits, strict=True):
-            track.anchor(fit, time)
-        self._tracks = [t for t in self._tracks if not t.stale(time, settings.forget_after)]
-        self._search(image, time, settings.max_faces)
-        for track in self._tracks:
-            track.settle(image, time - self._time)
+        roster, first, elapsed = self._roster, self._time < 0, time - self._time
+        refitted, strangers = self._survey.tracks, self._collect(settings)
+        views, due = self._plan(picture, time, settings), self._due(time, elapsed)
+        detail = 0 if strangers or first else self._halvings(views)
+        picture.prepare(detail, colour=bool(strangers or views or due))
+        self._engine.show(picture)
         self._time = time
-        self._prune(settings.max_faces)
-        return list(self._tracks)
+        if first:  # so that even one image gets an answer
+            sightings = self._finder.start(self._engine, views, picture.size, time)()
+            strangers, views = roster.strangers(sightings, time, settings.max_faces), []
 
-    def _search(self, image: np.ndarray, time: float, max_faces: int) -> None:
-        new = []
-        for sighting in self._finder.update(image, time):
-            for track in self._tracks:
-                if track.fit and separation(sighting.search, track.search) < _SAME_SQUARE:
-                    track.seen_at = time
-                    break
-            else:
-                new.append(sighting)
-        new = sorted(new, key=lambda sighting: -abs(sighting.pose.axis))[:max_faces]
-        rough = fit_meshes(self._mesh, image, [sighting.search for sighting in new])
+        slipped = self._step([track for track in roster.tracks if track.fit], elapsed, follow=True)
+        slipped += [track for track in roster.tracks if not track.fit and track.urgency(time) >= 1]
+        if slipped or strangers or refitted or len(roster.tracks) > settings.max_faces:
+            self._mend(slipped, strangers, elapsed, settings)
+        roster.expire(time - settings.forget_after)
+
+        due = [track for track in due if track in roster.tracks and track not in slipped]
+        self._survey = _Survey(
+            due,
+            start_fitting(self._engine, [track.search for track in due]),
+            self._finder.start(self._engine, views, picture.size, time),
+        )
+        self._engine.show(None)
+        return roster.tracks
+
+    def _collect(self, settings: Settings) -> list[Sighting]:
+        """Apply the last image's survey, and return the faces that it saw for the first time."""
+        survey = self._survey
+        for track, fit in zip(survey.tracks, survey.fits(), strict=True):
+            track.anchor(fit, self._time)
+        sightings = survey.sightings()
+        return sightings and self._roster.strangers(sightings, self._time, settings.max_faces)
+
+    def _plan(self, picture: Picture, time: float, settings: Settings) -> list[View]:
+        tracks = self._roster.tracks
+        doubt = not all(track.sure for track in tracks)
+        full = len(tracks) >= settings.max_faces and not doubt
+        smallest = min(abs(track.pose.axis) for track in tracks) if full else 0
+        return self._finder.plan(picture.size, time, time - self._time, smallest, eager=doubt)
+
+    def _due(self, time: float, elapsed: float) -> list[Track]:
+        """The tracks to give a routine fit."""
+        tracks = self._roster.tracks
+        earned = min(elapsed, MAX_INTERVAL) * max(_FITS_A_SECOND, _FITS_A_FACE * len(tracks))
+        self._allowance = min(self._allowance, 1) + earned
+        if self._allowance < 1:
+            return []
+        urgent = {t: urgency for t in tracks if t.fit and (urgency := t.urgency(time)) >= 1}
+        due = sorted(urgent, key=urgent.__getitem__, reverse=True)[: int(self._allowance)]
+        self._allowance -= len(due)
+        return due
+
+    def _halvings(self, views: list[View]) -> int:
+        """How much of the image's resolution this frame has no use for."""
+        steps = [abs(track.pose.axis) / _DETAIL for track in self._roster.tracks]
+        return halvings_for(min(steps + [view.step for view in views], default=2**16))
+
+    def _mend(
+        self, slipped: list[Track], strangers: list[Sighting], elapsed: float, settings: Settings
+    ) -> None:
+        roster, engine = self._roster, self._engine
+        for track, fit in zip(
+            slipped, fit_meshes(engine, [t.search for t in slipped]), strict=True
+        ):
+            track.anchor(fit, self._time)
+        rough = fit_meshes(engine, [sighting.search for sighting in strangers])
         # A second pass, centred by the first, starts the crop where it will stay.
-        fine = iter(fit_meshes(self._mesh, image, [f.pose.place(f.search) for f in rough if f]))
-        for sighting, fit in zip(new, rough, strict=True):
-            self._admit(sighting, (next(fine) or fit) if fit else None, time)
+        fine = iter(fit_meshes(engine, [fit.pose.place(fit.search) for fit in rough if fit]))
+        for sighting, fit in zip(strangers, rough, strict=True):
+            roster.admit(sighting, (next(fine) or fit) if fit else None, self._time)
+        roster.prune(settings.max_faces)
+        uncut = [track for track in roster.tracks if track.fit and track.cut_at < self._time]
+        for track in uncut:
+            track.slot = track.slot or min(
+                set(range(SLOTS)) - {0, *(t.slot for t in roster.tracks)}
+            )
+        self._step(uncut, elapsed, follow=False)
 
-    def _admit(self, sighting: Sighting, fit: Fit | None, time: float) -> None:
-        gaps = {track: separation(track.pose, (fit or sighting).pose) for track in self._tracks}
-        if any(track.fit and gap < _SAME_FACE for track, gap in gaps.items()):
-            return
-        if lost := [track for track, gap in gaps.items() if not track.fit and gap < _SAME_PLACE]:
-            track = min(lost, key=gaps.__getitem__)
-            track.sight(sighting, time)
-        elif sighting.sure or (fit and fit.sure):
-            track = Track(next(self._ids), sighting, time)
-            self._tracks.append(track)
-        else:
-            return
-        track.anchor(fit, time)
-
-    def _prune(self, max_faces: int) -> None:
-        """Drop the younger of two tracks on one face, and the smallest faces beyond the cap."""
-        kept: list[Track] = []
-        for track in sorted(self._tracks, key=lambda track: (not track.fit, track.id)):
-            if not track.fit or all(separation(track.pose, k.pose) > _SAME_FACE for k in kept):
-                kept.append(track)
-        kept.sort(key=lambda track: (not track.fit, -abs(track.pose.axis)))
-        self._tracks = sorted(kept[:max_faces], key=lambda track: track.id)
+    def _step(self, tracks: list[Track], elapsed: float, follow: bool) -> list[Track]:
+        """Move, cut and read `tracks`. Returns those that the flow lost."""
+        if not tracks:
+            return []
+        intervals = [self._time - track.cut_at for track in tracks]
+        poses, rigid = zip(*[track.order(elapsed, follow) for track in tracks], strict=True)
+        orders = Orders(
+            np.array([track.slot for track in tracks]),
+            np.array(poses),
+            np.array(rigid),
+            np.array([[min(interval, MAX_INTERVAL)] for interval in intervals], np.float32),
+        )
+        slipped = []
+        for track, interval, row in zip(
+            tracks, intervals, self._engine.step(orders, follow).tolist(), strict=True
+        ):
+            x, y, across, down, followed, *reading = row
+            if not followed:
+                slipped.append(track)
+                continue
+            track.arrive(Pose(complex(x, y), complex(across, down)), self._time)
+            if interval > MAX_INTERVAL:
+                track.reading = None
+                self._engine.forget(track.slot)
+            elif reading:
+                track.reading = Reading(*reading)
+        return slipped

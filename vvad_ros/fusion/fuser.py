@@ -11,7 +11,7 @@ from vvad_ros.fusion.turns import TurnTracker
 from vvad_ros.hysteresis import Hysteresis
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, describe_checkpoint, model_path
 from vvad_ros.results import OFF_SCREEN, Face, Fused, Speaking, Turn, Voice
-from vvad_ros.runtime.onnx_runtime import OnnxRuntime, converted_fusion
+from vvad_ros.runtime.onnx_runtime import converted_fusion, shared_network
 from vvad_ros.settings import FusionSettings
 from vvad_ros.timeline import MAX_GAP
 
@@ -53,7 +53,7 @@ class Fuser:
         checkpoint = model_path(self.settings.fusion_model, DEFAULT_FUSION)
         description = describe_checkpoint(checkpoint, PREPROCESSING)
         self._blank = np.zeros(description["architecture"]["state_size"], np.float32)
-        self._network = OnnxRuntime().open(converted_fusion(checkpoint))
+        self._network = shared_network(converted_fusion(checkpoint))
         self._ear, self._turns = Ear(), TurnTracker()
         self.finish()
 

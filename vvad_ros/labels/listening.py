@@ -91,7 +91,7 @@ def _watch(
         for voice in (voice for sound in sounds for voice in ear.update(sound)):
             fuser.hear(voice)
             voices.append(voice)
-        seen = detector.update(frame.image, frame.time)
+        seen = detector.update(frame.picture, frame.time)
         fused, centres = fuser.see(seen, frame.time), _centres(seen)
         readable = {face.id for face in seen.faces if face.observable}
         credited = {face.id for face in fused.faces if face.speaking} & readable

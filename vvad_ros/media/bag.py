@@ -13,7 +13,7 @@ from rosbags.typesys import Stores, get_typestore
 from vvad_ros.audio.messages import AUDIO_TYPES, INFO_TYPE, AudioDecoder
 from vvad_ros.audio.sound import Sound
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.media.encodings import COMPRESSED, RAW, decode, header_time
+from vvad_ros.media.encodings import COMPRESSED, RAW, header_time, picture_of
 from vvad_ros.media.source import Shot, Source
 from vvad_ros.settings import InputSettings
 
@@ -32,7 +32,7 @@ class Bag(Source):
                 raise VvadError("the bag has no image topic: record the camera's topic too")
             self.length = sum(connection.msgcount for connection in images)
             for message, received in _read(reader, images):
-                yield header_time(message.header) or received, partial(decode, message)
+                yield header_time(message.header) or received, partial(picture_of, message)
 
     def sounds(self) -> Iterator[Sound]:
         with self._open() as reader:

@@ -1,13 +1,16 @@
-"""Decoding `sensor_msgs/Image` and `CompressedImage`, from rclpy or from a bag."""
+"""Reading `sensor_msgs/Image` and `CompressedImage`, from rclpy or from a bag."""
 
-import io
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
+from vvad_ros import pictures
 from vvad_ros.errors import VvadError
-from vvad_ros.pictures import MAX_SIDE, as_picture, check_size
+from vvad_ros.media.image_files import open_image
+from vvad_ros.pictures import Packed, Packing, Picture, Planar, as_picture, check_size
 
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 
@@ -18,71 +21,67 @@ class UnsupportedEncoding(VvadError):
 
 class Encoding(NamedTuple):
     channels: int
+    read: Callable[[np.ndarray], Picture]  # from the rows of data
     depth: int = 1  # bytes a sample
-    to_bgr: int | None = None  # OpenCV's conversion
     rows: float = 1  # rows of data for each row of pixels
     block: tuple[int, int] = (1, 1)  # width and height must be multiples of these
 
 
-_COLOUR = {
-    "mono": (1, None),
-    "bgr": (3, None),
-    "rgb": (3, cv2.COLOR_RGB2BGR),
-    "bgra": (4, cv2.COLOR_BGRA2BGR),
-    "rgba": (4, cv2.COLOR_RGBA2BGR),
+def _packed(channels: int, packing: Packing) -> Encoding:
+    return Encoding(channels, partial(Packed, packing=packing), block=(packing.block, 1))
+
+
+def _mosaic(conversion: int) -> Encoding:
+    def read(data: np.ndarray) -> Picture:
+        return as_picture(cv2.cvtColor(as_picture(data).array(), conversion))
+
+    return Encoding(1, read)
+
+
+def _two_planes(u: int, v: int) -> Encoding:
+    def read(data: np.ndarray) -> Picture:
+        height = len(data) * 2 // 3
+        return Planar(data[:height, :, 0], data[height:, u::2, 0], data[height:, v::2, 0])
+
+    return Encoding(1, read, rows=1.5, block=(2, 2))
+
+
+_ANY_DEPTH = {
+    "mono": _packed(1, pictures.MONO),
+    "bgr": _packed(3, pictures.BGR),
+    "rgb": _packed(3, pictures.RGB),
+    "bgra": _packed(4, pictures.BGRA),
+    "rgba": _packed(4, pictures.RGBA),
     # OpenCV names a mosaic by its second row, and ROS by its first.
-    "bayer_rggb": (1, cv2.COLOR_BayerBG2BGR),
-    "bayer_bggr": (1, cv2.COLOR_BayerRG2BGR),
-    "bayer_gbrg": (1, cv2.COLOR_BayerGR2BGR),
-    "bayer_grbg": (1, cv2.COLOR_BayerGB2BGR),
+    "bayer_rggb": _mosaic(cv2.COLOR_BayerBG2BGR),
+    "bayer_bggr": _mosaic(cv2.COLOR_BayerRG2BGR),
+    "bayer_gbrg": _mosaic(cv2.COLOR_BayerGR2BGR),
+    "bayer_grbg": _mosaic(cv2.COLOR_BayerGB2BGR),
 }
-_UYVY = Encoding(2, to_bgr=cv2.COLOR_YUV2BGR_UYVY, block=(2, 1))
-_YUYV = Encoding(2, to_bgr=cv2.COLOR_YUV2BGR_YUY2, block=(2, 1))
 ENCODINGS = {
-    **{
-        f"{name}{8 * depth}": Encoding(channels, depth, to_bgr)
-        for name, (channels, to_bgr) in _COLOUR.items()
-        for depth in (1, 2)
-    },
-    **{f"8uc{channels}": Encoding(channels) for channels in (1, 3, 4)},
-    **dict.fromkeys(("yuv422", "uyvy"), _UYVY),
-    **dict.fromkeys(("yuv422_yuy2", "yuyv"), _YUYV),
-    "nv12": Encoding(1, to_bgr=cv2.COLOR_YUV2BGR_NV12, rows=1.5, block=(2, 2)),
-    "nv21": Encoding(1, to_bgr=cv2.COLOR_YUV2BGR_NV21, rows=1.5, block=(2, 2)),
+    **{f"{name}{8 * n}": e._replace(depth=n) for name, e in _ANY_DEPTH.items() for n in (1, 2)},
+    **{f"8uc{n}": _packed(n, packing) for n, packing in pictures.BY_CHANNELS.items()},
+    **dict.fromkeys(("yuv422", "uyvy"), _packed(2, pictures.UYVY)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), _packed(2, pictures.YUYV)),
+    "nv12": _two_planes(u=0, v=1),
+    "nv21": _two_planes(u=1, v=0),
 }
 _DEPTH = ("16uc1", "32fc1")
 _NOT_DEPTH = "is a depth image, which shows no lips: use a colour or infrared topic"
-_FILE_FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 
 
 def decode(message: Any) -> np.ndarray:
     """Either kind of message as 8-bit BGR or grey. The result may share the message's memory."""
+    return picture_of(message).array()
+
+
+def picture_of(message: Any) -> Picture:
+    """Either kind of message, for the detector, which converts only what it reads."""
     if hasattr(message, "encoding"):
-        return _decode_raw(message)
+        return _read_raw(message)
     if "compresseddepth" in message.format.lower():
         raise UnsupportedEncoding(f"format {message.format!r} {_NOT_DEPTH}")
-    return decode_file(bytes(message.data))
-
-
-def decode_file(data: bytes) -> np.ndarray:
-    """A JPEG, PNG or the like, known by its bytes. Its size is checked before it is decoded."""
-    from PIL import Image  # here, so that a node with a raw camera does not load it
-
-    try:
-        check_size(*Image.open(io.BytesIO(data), formats=_FILE_FORMATS).size)
-    except Image.DecompressionBombError as error:
-        message = f"the image is over the limit of {MAX_SIDE} a side: scale it down"
-        raise VvadError(message) from error
-    except (OSError, ValueError) as error:
-        raise VvadError(
-            f"{len(data)} bytes of image data are not {', '.join(_FILE_FORMATS)}: "
-            "check what wrote them"
-        ) from error
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
-    # OpenCV 4.5 fills in the rest of a JPEG that lacks its end marker.
-    if image is None or (data.startswith(b"\xff\xd8") and data.rfind(b"\xff\xd9") < 0):
-        raise VvadError("the compressed image is cut short or corrupt: check what wrote it")
-    return as_picture(image)
+    return open_image(bytes(message.data))
 
 
 def header_time(header: Any) -> float:
@@ -90,7 +89,7 @@ def header_time(header: Any) -> float:
     return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
 
 
-def _decode_raw(message: Any) -> np.ndarray:
+def _read_raw(message: Any) -> Picture:
     name, width, height = message.encoding, message.width, message.height
     if name.lower() in _DEPTH:
         raise UnsupportedEncoding(f"encoding {name} {_NOT_DEPTH} (infrared as mono16)")
@@ -112,7 +111,4 @@ def _decode_raw(message: Any) -> np.ndarray:
         )
     sample = np.dtype(f"{'>' if message.is_bigendian else '<'}u{encoding.depth}")
     shape, strides = (rows, width, encoding.channels), (step, pixel, encoding.depth)
-    image: np.ndarray = np.ndarray(shape, sample, message.data, strides=strides)
-    if encoding.depth > 1:  # OpenCV takes neither an odd step nor another byte order
-        image = np.ascontiguousarray(image, np.uint16)
-    return as_picture(image if encoding.to_bgr is None else cv2.cvtColor(image, encoding.to_bgr))
+    return encoding.read(np.ndarray(shape, sample, message.data, strides=strides))

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.media.encodings import decode_file
+from vvad_ros.media.image_files import open_image
 from vvad_ros.media.source import Shot, Source, natural_order
+from vvad_ros.pictures import Picture
 
 _SUFFIXES = {"", ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
 
@@ -32,8 +31,8 @@ class ImageFolder(Source):
             yield number / self._fps, partial(_read, path)
 
 
-def _read(path: Path) -> np.ndarray:
+def _read(path: Path) -> Picture:
     try:
-        return decode_file(path.read_bytes())
+        return open_image(path.read_bytes()).decoded()
     except (VvadError, OSError) as error:
         raise VvadError(f"{path.name}: {first_line(error)}") from error

@@ -48,10 +48,14 @@ def _open(name: str, settings: InputSettings) -> Source:
     return VideoFile(name)
 
 
+def refuse_camera(path: Path, cure: str) -> None:
+    if path.is_char_device() or (str(path).isdecimal() and not path.exists()):
+        raise VvadError(f"{path} is a camera: {cure}")
+
+
 def recordings_in(path: Path) -> list[Path]:
     """The videos and bags in a folder, at any depth. A recording stands for itself."""
-    if path.is_char_device() or (path.name.isdecimal() and not path.exists()):
-        raise VvadError(f"{path} is a camera: record it first")
+    refuse_camera(path, "record it first")
     found = list(_recordings(path)) if path.is_dir() else [path]
     if not found:
         raise VvadError(f"{path} holds no video and no bag: check the path")

@@ -1,7 +1,7 @@
 """What every input is: an iterable of frames."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,15 +10,22 @@ import numpy as np
 from vvad_ros.audio.sound import Sound
 from vvad_ros.errors import VvadError
 from vvad_ros.media.encodings import UnsupportedEncoding
+from vvad_ros.media.read_ahead import read_ahead
+from vvad_ros.pictures import Picture
 
 #: An image's time in seconds on any clock, and a function that decodes it.
-Shot = tuple[float, Callable[[], np.ndarray]]
+Shot = tuple[float, Callable[[], Picture]]
 
 
 class Frame(NamedTuple):
     number: int  # from 0; a skipped image keeps its number
     time: float  # seconds from the first frame
-    image: np.ndarray  # 8-bit BGR or grey
+    picture: Picture  # as it was stored; the detector converts only what it reads
+
+    @property
+    def image(self) -> np.ndarray:
+        """8-bit BGR or grey."""
+        return self.picture.array()
 
 
 class Source:
@@ -53,17 +60,20 @@ class Source:
             yield frame, due
 
     def __iter__(self) -> Iterator[Frame]:
+        return self._frames() if self.live else read_ahead(self._frames())
+
+    def _frames(self) -> Generator[Frame, None, None]:
         self.skipped, self.first_fault, self._start = 0, "", None
         for number, (time, decode) in enumerate(self.shots()):
             try:
-                image = decode()
+                picture = decode().decoded()
             except VvadError as error:
                 if self._start is None and isinstance(error, UnsupportedEncoding):
                     raise self.error(str(error)) from error
                 self.skip(str(error))
                 continue
             self._start = time if self._start is None else self._start
-            yield Frame(number, round(time - self._start, 6), image)
+            yield Frame(number, round(time - self._start, 6), picture)
         if self._start is None:
             raise self.error(self.first_fault or "it holds no images: check the recording")
 

@@ -13,8 +13,9 @@ from av.video.reformatter import VideoReformatter
 from vvad_ros.audio.sound import Sound, sound_of_frame
 from vvad_ros.errors import first_line
 from vvad_ros.media.source import Shot, Source
-from vvad_ros.pictures import check_size
+from vvad_ros.pictures import Picture, Planar, as_picture, check_size
 
+_PLANAR = ("yuv420p", "yuvj420p")
 _MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header says
 
 
@@ -66,7 +67,8 @@ class VideoFile(Source):
         self, container: av.container.InputContainer, stream: av.VideoStream
     ) -> Iterator[Shot]:
         interval = 1 / float(stream.guessed_rate or 25)
-        reformatter = VideoReformatter()  # shared, because making one costs more than using it
+        # Making one costs more than using it. The decoding thread has one, and its reader one.
+        now, later = VideoReformatter(), VideoReformatter()
         time, start = -interval, None
         try:
             for packet in container.demux(stream):
@@ -74,7 +76,7 @@ class VideoFile(Source):
                     known = frame.time is not None and (start is None or frame.time > time)
                     time = frame.time if known else time + interval
                     start = time if start is None else start
-                    yield time, partial(_upright, frame, reformatter)
+                    yield time, partial(_picture, frame, now, later)
         except av.FFmpegError as error:
             raise self.error(f"it breaks off ({first_line(error)}): copy it again") from error
         if start is not None and stream.duration and stream.time_base:
@@ -86,8 +88,28 @@ class VideoFile(Source):
                 )
 
 
-def _upright(frame: av.VideoFrame, reformatter: VideoReformatter) -> np.ndarray:
+def _picture(frame: av.VideoFrame, now: VideoReformatter, later: VideoReformatter) -> Picture:
     check_size(frame.width, frame.height)
-    image = reformatter.reformat(frame, format="bgr24").to_ndarray()
     quarters = round(frame.rotation / 90) % 4
-    return np.ascontiguousarray(np.rot90(image, quarters)) if quarters else image
+    if frame.format.name in _PLANAR and not (quarters or frame.width % 2 or frame.height % 2):
+        return _VideoPicture(frame, later)
+    image = now.reformat(frame, format="bgr24").to_ndarray()
+    return as_picture(np.ascontiguousarray(np.rot90(image, quarters)) if quarters else image)
+
+
+class _VideoPicture(Planar):
+    """The decoder's own planes. FFmpeg converts the whole, since it knows the file's colours."""
+
+    def __init__(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> None:
+        super().__init__(*map(_pixels, frame.planes))
+        self._frame, self._reformatter = frame, reformatter
+        self._array: np.ndarray | None = None
+
+    def array(self) -> np.ndarray:
+        if self._array is None:
+            self._array = self._reformatter.reformat(self._frame, format="bgr24").to_ndarray()
+        return self._array
+
+
+def _pixels(plane: Any) -> np.ndarray:
+    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))

@@ -10,9 +10,10 @@ from vvad_ros.models.stored import StoredNetwork
 LIP_MEANS = (0.034, 0.16, 0.372, 0.52)
 LIP_SPREAD = 0.036
 
-_NOISE_FLOOR = 3.0  # grey levels; keeps the normalisation from blowing up a flat or dark crop
-_CHANGE_GAIN = 4.0  # brings the difference between frames to the size of the picture
-_USUAL_INTERVAL = 0.04
+NOISE_FLOOR = 3.0  # grey levels; keeps the normalisation from blowing up a flat or dark crop
+CHANGE_GAIN = 4.0  # brings the difference between frames to the size of the picture
+USUAL_INTERVAL = 0.04
+NEVER = -20.0  # the logit of a cover that a model cannot see
 
 
 def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
@@ -21,7 +22,7 @@ def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn
 
 
 class StreamingCrnn(StoredNetwork):
-    """`forward` takes one step for a batch of faces; `sequences` runs the same layers to train."""
+    """It trains on `sequences`. `CrnnStep` runs its layers live, a frame at a time."""
 
     preprocessing = PREPROCESSING
 
@@ -45,23 +46,6 @@ class StreamingCrnn(StoredNetwork):
         self.lips = nn.Linear(state_size, 2 * len(LIP_MEANS))  # their shape, then their motion
         self.cover = nn.Linear(state_size, 1) if sees_cover else None
 
-    def example(self, batch: int) -> tuple[Tensor, ...]:
-        return (
-            torch.zeros(batch, 2, CROP_SIDE, CROP_SIDE, dtype=torch.uint8),
-            torch.full((batch,), _USUAL_INTERVAL),
-            torch.zeros(batch, self.gru.hidden_size),
-        )
-
-    def forward(self, pairs: Tensor, intervals: Tensor, state: Tensor) -> tuple[Tensor, ...]:
-        """Each face's previous and current crop, the seconds between them, and its state.
-
-        Returns each face's probability of speaking, the gap between its lips, the probability that
-        they are covered, and its next state.
-        """
-        logits, lips, cover, state = self.sequences(pairs, intervals[:, None], state[None])
-        opening = (lips[:, 0, 0] * LIP_SPREAD + LIP_MEANS[0]).clamp(min=0)
-        return logits[:, 0].sigmoid(), opening, cover[:, 0].sigmoid(), state[0]
-
     def sequences(
         self, crops: Tensor, intervals: Tensor, state: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
@@ -69,14 +53,14 @@ class StreamingCrnn(StoredNetwork):
         of their being covered. Then the last state."""
         crops = crops.float()
         crops = crops - crops.mean(dim=(2, 3), keepdim=True)
-        crops = crops / ((crops * crops).mean(dim=(2, 3), keepdim=True) + _NOISE_FLOOR**2).sqrt()
-        now, change = crops[:, 1:], (crops[:, 1:] - crops[:, :-1]) * _CHANGE_GAIN
+        crops = crops / ((crops * crops).mean(dim=(2, 3), keepdim=True) + NOISE_FLOOR**2).sqrt()
+        now, change = crops[:, 1:], (crops[:, 1:] - crops[:, :-1]) * CHANGE_GAIN
         # Channels last is the layout in which convolutions train fastest.
         features = self.trunk(torch.stack([now, change], dim=4).flatten(0, 1).permute(0, 3, 1, 2))
         features = features.float().unflatten(0, (-1, intervals.shape[1]))
-        pace = (intervals / _USUAL_INTERVAL).log()
+        pace = (intervals / USUAL_INTERVAL).log()
         with torch.autocast(crops.device.type, enabled=False):
             outputs, last = self.gru(torch.cat([features, pace[..., None]], dim=2), state)
             logits = self.head(outputs)[..., 0]
-            cover = self.cover(features)[..., 0] if self.cover else torch.full_like(logits, -20)
+            cover = self.cover(features)[..., 0] if self.cover else torch.full_like(logits, NEVER)
             return logits, self.lips(features), cover, last

@@ -16,7 +16,10 @@ Step = dict[str, Any]
 
 
 class FaceNetwork(nn.Module):
-    """A list of steps applied to a batch of square BGR pictures, `uint8` and channels last."""
+    """A list of steps applied to a batch of BGR pictures from 0 to 255, channels last.
+
+    The detectors take any size whose sides are multiples of their coarsest stride.
+    """
 
     def __init__(self, layout: dict[str, Any], weights: Mapping[str, np.ndarray]) -> None:
         super().__init__()
@@ -38,14 +41,13 @@ class FaceNetwork(nn.Module):
         return (torch.zeros(batch, side, side, 3, dtype=torch.uint8),)
 
     def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
-        darkest = self.layout["darkest"]
-        blue, green, red = pictures.permute(0, 3, 1, 2).split(1, dim=1)
-        rgb = torch.cat([red, green, blue], dim=1).float()
-        values = {self.layout["input"]: rgb * ((1 - darkest) / 255) + darkest}
+        darkest, precision = self.layout["darkest"], next(self.buffers()).dtype
+        planes = pictures.permute(0, 3, 1, 2).to(precision)
+        values = {self.layout["input"]: planes * ((1 - darkest) / 255) + darkest}
         for step in self.layout["steps"]:
             result = self._apply_step(step, [values[index] for index in step["inputs"]])
             values[step["output"]] = F.relu(result) if step["relu"] else result
-        return tuple(values[index].flatten(1) for index in self.layout["outputs"])
+        return tuple(values[index].flatten(1).float() for index in self.layout["outputs"])
 
     def _apply_step(self, step: Step, inputs: list[Tensor]) -> Tensor:
         x = inputs[0]
@@ -68,17 +70,15 @@ class FaceNetwork(nn.Module):
                 groups = x.shape[1]
                 return F.conv2d(x, slope, groups=groups) + F.conv2d(F.relu(x), rest, groups=groups)
             case "PAD":
-                return F.pad(x, step["pad"])
+                return F.pad(x, step["pad"]) if any(step["pad"]) else x
             case "MAX_POOL_2D":
                 return F.max_pool2d(x, 2)
             case "RESIZE_BILINEAR":
                 return F.interpolate(x, scale_factor=2.0, mode="bilinear")
-            case "DEPTH_TO_SPACE":  # TensorFlow's channel order, which is not pixel_shuffle's
-                _, channels, rows, columns = x.shape
-                x = x.reshape(-1, 2, 2, channels // 4, rows, columns).permute(0, 3, 4, 1, 5, 2)
-                return x.reshape(-1, channels // 4, rows * 2, columns * 2)
+            case "DEPTH_TO_SPACE":  # it only reorders the answers, so the anchors are reordered
+                return x
             case "RESHAPE":
-                return x.permute(0, 2, 3, 1).flatten(1).unflatten(1, (-1, step["width"]))
+                return x.permute(0, 2, 3, 1).flatten(1)
             case "CONCATENATION":
                 return torch.cat(inputs, dim=1)
         raise NotImplementedError(step["op"])

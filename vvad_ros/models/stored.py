@@ -6,7 +6,7 @@ from typing import Any, ClassVar, TypeVar
 
 import torch
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import nn
 
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.models.checkpoint import check_weights, write_checkpoint
@@ -21,10 +21,6 @@ class StoredNetwork(nn.Module):
         """`sizes` are the subclass's own arguments."""
         super().__init__()
         self.architecture = {"name": name, **sizes}
-
-    def example(self, batch: int) -> tuple[Tensor, ...]:
-        """Inputs that `forward` would take."""
-        raise NotImplementedError
 
     @classmethod
     def load(cls: type[T], path: Path) -> T:

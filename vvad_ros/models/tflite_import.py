@@ -1,5 +1,6 @@
 """Reads a TensorFlow Lite file into the steps and weights of a `FaceNetwork`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -22,10 +23,15 @@ _OPTIONS = {
     "DEPTHWISE_CONV_2D": tflite.DepthwiseConv2DOptions,
     "ADD": tflite.AddOptions,
 }
+_BLOCK = 16  # ONNX Runtime is fastest on multiples of this many channels, so zeros fill them out
 
 
-def import_tflite(data: bytes, darkest: float) -> FaceNetwork:
-    """Convert one of MediaPipe's face models, whose input runs from `darkest` for black to 1."""
+def import_tflite(data: bytes, darkest: float, wanted: Sequence[int] = ()) -> FaceNetwork:
+    """Convert one of MediaPipe's face models, whose input runs from `darkest` for black to 1.
+
+    `wanted` picks numbers from its first output, which a convolution must give. The rest are not
+    computed.
+    """
     model = tflite.Model.GetRootAs(data)
     graph = model.Subgraphs(0)
     steps: list[Step] = []
@@ -35,8 +41,20 @@ def import_tflite(data: bytes, darkest: float) -> FaceNetwork:
     def constant(index: int) -> np.ndarray:
         return constants[index] if index in constants else _read(model, graph.Tensors(index))
 
-    for operator in map(graph.Operators, range(graph.OperatorsLength())):
-        name = tflite.opcode2name(model.OperatorCodes(operator.OpcodeIndex()).BuiltinCode())
+    operators = [graph.Operators(index) for index in range(graph.OperatorsLength())]
+    names = [
+        tflite.opcode2name(model.OperatorCodes(o.OpcodeIndex()).BuiltinCode()) for o in operators
+    ]
+    unfilled = {graph.Inputs(0), *graph.OutputsAsNumpy().tolist()}
+    for operator, name in zip(operators[::-1], names[::-1], strict=True):
+        if name != "CONV_2D" and operator.Outputs(0) in unfilled:  # only it can change the count
+            unfilled.update(operator.InputsAsNumpy().tolist())
+
+    def channels(index: int) -> int:
+        count = int(graph.Tensors(index).ShapeAsNumpy()[-1])
+        return count if index in unfilled else -(-count // _BLOCK) * _BLOCK
+
+    for operator, name in zip(operators, names, strict=True):
         inputs, output = operator.InputsAsNumpy().tolist(), operator.Outputs(0)
         if name in ("DEQUANTIZE", "DENSIFY"):
             constants[output] = constant(inputs[0]).astype(np.float32)
@@ -49,26 +67,32 @@ def import_tflite(data: bytes, darkest: float) -> FaceNetwork:
         if options and name != "ADD":
             kernel = constant(inputs[1])
             stride, size = options.StrideW(), kernel.shape[1]
+            if before[-1] == 3:  # the picture itself, which it was trained to take as RGB
+                kernel = kernel[..., ::-1]
             order = (0, 3, 1, 2) if name == "CONV_2D" else (3, 0, 1, 2)
-            weights[f"weight{output}"] = kernel.transpose(order)
-            weights[f"bias{output}"] = constant(inputs[2])
+            depth = channels(inputs[0]) if name == "CONV_2D" else 1
+            kept = list(wanted) if wanted and output == graph.Outputs(0) else slice(None)
+            kernel = _filled(kernel.transpose(order), channels(output), depth)
+            weights[f"weight{output}"] = kernel[kept]
+            weights[f"bias{output}"] = _filled(constant(inputs[2]), channels(output))[kept]
             margin = max(0, (after[1] - 1) * stride + size - before[1])
             step.update(op="CONV_2D", stride=stride, pad=[margin // 2, margin - margin // 2] * 2)
         elif name in ("ADD", "CONCATENATION"):
             step["inputs"] = inputs
         elif name == "PRELU":
-            slope = constant(inputs[1]).reshape(-1, 1, 1, 1)
+            slope = _filled(constant(inputs[1]).reshape(-1, 1, 1, 1), channels(output))
             weights[f"slope{output}"], weights[f"rest{output}"] = slope, 1 - slope
         elif name == "PAD":
-            _, rows, columns, channels = constant(inputs[1]).tolist()
+            _, rows, columns, _ = constant(inputs[1]).tolist()
             step["pad"] = columns + rows
-            if any(channels):  # as a convolution, which keeps ONNX Runtime in its blocked layout
-                widen = np.eye(after[-1], before[-1], dtype=np.float32)
+            if inputs[0] in unfilled:
+                unfilled.add(output)
+            # More channels come from a convolution, which keeps ONNX Runtime in its blocked layout.
+            if channels(output) > channels(inputs[0]):
+                widen = np.eye(channels(output), channels(inputs[0]), dtype=np.float32)
                 weights[f"weight{output}"] = widen[..., None, None]
-                weights[f"bias{output}"] = np.zeros(after[-1], np.float32)
+                weights[f"bias{output}"] = np.zeros(len(widen), np.float32)
                 step.update(op="CONV_2D", stride=1)
-        elif name == "RESHAPE":
-            step["width"] = after[-1]
         steps.append(step)
     layout = {
         "steps": steps,
@@ -78,6 +102,12 @@ def import_tflite(data: bytes, darkest: float) -> FaceNetwork:
         "darkest": darkest,
     }
     return FaceNetwork(layout, weights)
+
+
+def _filled(weight: np.ndarray, *lengths: int) -> np.ndarray:
+    """With zeros added, to give its first axes these lengths."""
+    shape = (*lengths, *weight.shape[len(lengths) :])
+    return np.pad(weight, [(0, new - old) for new, old in zip(shape, weight.shape, strict=True)])
 
 
 def _cast(table: Any, kind: type) -> Any:

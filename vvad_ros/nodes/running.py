@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import cv2
 import rclpy
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
@@ -18,8 +17,8 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.memory import reuse_large_buffers
 from vvad_ros.nodes.parameters import warn_of_unknown
+from vvad_ros.process import tune_process
 
 _MAX_WARNINGS = 100
 
@@ -30,8 +29,7 @@ class Finished(Exception):
 
 def run(name: str, make_node: Callable[[str], Node]) -> None:
     """Spin a node until a signal. Bad settings end the process with one line and status 1."""
-    cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it saves
-    reuse_large_buffers()
+    tune_process()
     # rclpy's own handlers close the context first, which would rule out a last message.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

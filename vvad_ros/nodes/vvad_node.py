@@ -11,7 +11,7 @@ from std_msgs.msg import Bool, Header
 import vvad_ros.msg as msg
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.media.encodings import decode, header_time
+from vvad_ros.media.encodings import header_time, picture_of
 from vvad_ros.nodes.conversions import speaking_message, stamp_at
 from vvad_ros.nodes.health import Health
 from vvad_ros.nodes.image_input import ImageInput
@@ -131,7 +131,7 @@ class VvadNode(LifecycleNode):
         self._silence.heard()
         self._health.arrived(stamp or arrival)
         try:
-            result = self._detector.update(decode(image), stamp or arrival)
+            result = self._detector.update(picture_of(image), stamp or arrival)
         except VvadError as error:
             self._health.broken(str(error))
             self._log.skipped(error)

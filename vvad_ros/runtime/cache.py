@@ -8,14 +8,15 @@ from vvad_ros.errors import VvadError, first_line
 SILERO = "silero_vad_16k_op15.onnx"
 DEMO_CLIP = "carphone_pristine.mp4"
 
+_LAYOUT = "v1"
 # Raise this when a face network's definition changes, so that older conversions are not picked up.
-_CONVERSION = "v1"
+_FACE_CONVERSION = 2
 
 
 def folder() -> Path:
     """`$VVAD_CACHE`, or `vvad_ros` in the user's cache folder."""
     user_cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    return Path(os.environ.get("VVAD_CACHE") or user_cache / "vvad_ros").expanduser() / _CONVERSION
+    return Path(os.environ.get("VVAD_CACHE") or user_cache / "vvad_ros").expanduser() / _LAYOUT
 
 
 def require(name: str) -> Path:
@@ -25,6 +26,20 @@ def require(name: str) -> Path:
         raise VvadError(
             f"{path} is missing: run `vvad setup`, or set VVAD_CACHE to the folder that it filled"
         )
+    return path
+
+
+def face_network(name: str, suffix: str) -> Path:
+    """Where a face network's conversion belongs: `.onnx` for the CPU, `.safetensors` for torch."""
+    return folder() / f"{name}-{_FACE_CONVERSION}{suffix}"
+
+
+def converted_face_network(name: str, suffix: str) -> Path:
+    """The same, made now if an older release filled the cache."""
+    if not (path := face_network(name, suffix)).is_file():
+        from vvad_ros.runtime.provision import convert_face_network
+
+        convert_face_network(name)
     return path
 
 

@@ -7,12 +7,17 @@ from pathlib import Path
 import torch
 
 from vvad_ros.files import replacing
+from vvad_ros.models.crnn_step import CrnnStep
 from vvad_ros.models.face_network import FaceNetwork
-from vvad_ros.models.stored import StoredNetwork
+from vvad_ros.models.fusion_network import FusionNetwork
+from vvad_ros.runtime.quantise import quantise_convolutions
 
 
-def export_onnx(network: FaceNetwork | StoredNetwork, path: Path) -> None:
-    """Write `network`, with the first axis of every input left free for the batch."""
+def export_onnx(
+    network: FaceNetwork | CrnnStep | FusionNetwork, path: Path, any_size: bool = False
+) -> None:
+    """Write `network`, with the batch's axis left free, and with `any_size` the pictures' too."""
+    free = {0: "batch", 1: "height", 2: "width"} if any_size else {0: "batch"}
     example = network.example(batch=2)
     names = [f"input{index}" for index in range(len(example))]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists missing torchvision ops
@@ -25,8 +30,10 @@ def export_onnx(network: FaceNetwork | StoredNetwork, path: Path) -> None:
             example,
             str(draft),
             input_names=names,
-            dynamic_axes={name: {0: "batch"} for name in names},
+            dynamic_axes=dict.fromkeys(names, free),
             opset_version=18,
             external_data=False,
             verbose=False,
         )
+        if isinstance(network, CrnnStep):
+            quantise_convolutions(draft, network.ceilings)

@@ -1,24 +1,14 @@
 """Choosing a device, and the interface that both devices offer."""
 
 import ctypes
-import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any
 
 from vvad_ros.errors import VvadError
 from vvad_ros.models.checkpoint import describe_checkpoint, fingerprint
-
-#: Arrays in and arrays out, each with the batch as its first axis.
-Network = Callable[..., Sequence[np.ndarray]]
-
-
-class Crnn(NamedTuple):
-    step: Network
-    state_size: int
+from vvad_ros.runtime.engine import Crnn, Engine
 
 
 class Runtime(ABC):
@@ -26,7 +16,6 @@ class Runtime(ABC):
 
     def __init__(self, device: str) -> None:
         self.device = device
-        self.face = functools.cache(self._load_face)
         self._crnn: tuple[str, Crnn] | None = None
 
     def crnn(self, checkpoint: Path) -> Crnn:
@@ -38,12 +27,12 @@ class Runtime(ABC):
         return self._crnn[1]
 
     @abstractmethod
-    def _load_face(self, name: str) -> Network:
-        """`short_range`, `full_range` or `mesh`."""
+    def engine(self) -> Engine:
+        """A new one, for one camera."""
 
     @abstractmethod
-    def _load_crnn(self, checkpoint: Path) -> Network:
-        """One step of the checkpoint's `StreamingCrnn`."""
+    def _load_crnn(self, checkpoint: Path) -> Callable[..., Any]:
+        """The checkpoint's `CrnnStep`."""
 
 
 def resolve_device(device: str) -> str:

@@ -1,8 +1,9 @@
 """The CPU path: cached ONNX files on ONNX Runtime, without torch."""
 
+import functools
 import os
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,14 @@ import numpy as np
 from vvad_ros.errors import first_line
 from vvad_ros.models.checkpoint import fingerprint
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.networks import Network, Runtime
+from vvad_ros.runtime.cpu_engine import CpuEngine
+from vvad_ros.runtime.engine import FACE_NETWORKS
+from vvad_ros.runtime.networks import Runtime
 
-_EXPORT = 2  # raise it when the inputs or outputs of our own networks change
+#: Arrays in and arrays out, each with the batch as its first axis.
+Network = Callable[..., Sequence[np.ndarray]]
+
+_EXPORT = 3  # raise it when the inputs or outputs of our own networks change
 
 
 class OnnxRuntime(Runtime):
@@ -29,8 +35,12 @@ class OnnxRuntime(Runtime):
         self._options.log_severity_level = 3
         self._options.add_session_config_entry("session.intra_op.allow_spinning", "0")
 
-    def _load_face(self, name: str) -> Network:
-        return self.open(cache.require(f"{name}.onnx"))
+    @functools.cached_property
+    def faces(self) -> dict[str, Network]:
+        return {n: self.open(cache.converted_face_network(n, ".onnx")) for n in FACE_NETWORKS}
+
+    def engine(self) -> CpuEngine:
+        return CpuEngine(self.faces)
 
     def _load_crnn(self, checkpoint: Path) -> Network:
         return self.open(converted_crnn(checkpoint))
@@ -41,12 +51,18 @@ class OnnxRuntime(Runtime):
         except Exception as error:  # its exceptions share no other base
             raise cache.damaged(path, first_line(error)) from error
         names = [argument.name for argument in session.get_inputs()]
+        wanted = [result.name for result in session.get_outputs()]
 
         def run(*arrays: np.ndarray) -> Sequence[np.ndarray]:
-            outputs: list[np.ndarray] = session.run(None, dict(zip(names, arrays, strict=True)))
-            return outputs
+            return session.run(wanted, dict(zip(names, arrays, strict=True)))
 
         return run
+
+
+@functools.lru_cache(maxsize=4)
+def shared_network(path: Path) -> Network:
+    """For a file whose name stands for its content. Any thread may call the result."""
+    return OnnxRuntime().open(path)
 
 
 def converted_path(checkpoint: Path) -> Path:
@@ -54,7 +70,7 @@ def converted_path(checkpoint: Path) -> Path:
 
 
 def converted_crnn(checkpoint: Path) -> Path:
-    return _converted(checkpoint, "vvad_ros.models.crnn:StreamingCrnn")
+    return _converted(checkpoint, "vvad_ros.models.crnn_step:CrnnStep")
 
 
 def converted_fusion(checkpoint: Path) -> Path:

@@ -10,8 +10,10 @@ from tqdm import tqdm
 
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mesh import fit_meshes
-from vvad_ros.faces.mouths import MAX_INTERVAL, Mouth, MouthTracker
-from vvad_ros.faces.patch import mouth_crop
+from vvad_ros.faces.mouths import Mouth, MouthTracker
+from vvad_ros.faces.patch import crop_place
+from vvad_ros.faces.sampling import Size, cut_grey
+from vvad_ros.faces.tracker import MAX_INTERVAL
 from vvad_ros.labels.clip import Clip, Span, stretches, within
 from vvad_ros.runtime.networks import Runtime
 from vvad_ros.settings import Settings
@@ -41,8 +43,7 @@ class CropCutter:
     """Whose the labels are is known only at a recording's end, so its mouths wait in `scratch`."""
 
     def __init__(self, runtime: Runtime, scratch: Path) -> None:
-        self._mouths, self._mesh = MouthTracker(runtime), runtime.face("mesh")
-        self._scratch = scratch
+        self._mouths, self._scratch = MouthTracker(runtime), scratch
 
     def cut(self, clips: Sequence[Clip], store: CropStore, warn: Callable[[str], None]) -> None:
         people = {name: number for number, name in enumerate(sorted({c.person for c in clips}))}
@@ -69,21 +70,23 @@ class CropCutter:
         runs: dict[int, list[tuple[np.ndarray, float, bool, np.ndarray]]] = {}
         self._mouths.reset()
         for frame in clip.frames():
-            mouths = self._mouths.update(frame.image, frame.time, settings)
+            mouths = self._mouths.update(frame.picture, frame.time, settings)
             if mouths is None:
                 continue
             while waiting and sum(waiting[-1]) / 2 <= frame.time:
                 span = waiting.pop()
-                faces.speakers[span] = _face_at(clip.places[span], mouths, frame.image)
+                faces.speakers[span] = _face_at(clip.places[span], mouths, self._mouths.size)
             for key, run in list(runs.items()):
                 if len(run) == _LONGEST_RUN or not 0 < frame.time - run[-1][1] <= MAX_INTERVAL:
                     tracks.append(Footage(*map(np.array, zip(*runs.pop(key), strict=True))), key)
             visible = [mouth for mouth in mouths if mouth.visible]
             # Only training fits the mesh on every frame: its lips teach the trunk.
-            fits = fit_meshes(self._mesh, frame.image, [mouth.track.search for mouth in visible])
-            for (track, box, *_), fit in zip(visible, fits, strict=True):
-                lips = fit.lips if fit and fit.sure else np.full(4, np.nan)
-                crop = mouth_crop(track.patch, STORED_SIDE).copy()
+            self._mouths.engine.show(frame.picture)
+            fits = fit_meshes(self._mouths.engine, [mouth.track.search for mouth in visible])
+            for (track, box, _), fit in zip(visible, fits, strict=True):
+                lips = np.array(fit.lips if fit and fit.sure else [np.nan] * 4, np.float32)
+                place = crop_place(track.pose, STORED_SIDE)
+                crop = cut_grey(frame.picture, place, (STORED_SIDE, STORED_SIDE))
                 runs.setdefault(track.id, []).append((crop, frame.time, False, lips))
                 faces.areas[track.id] += box.width * box.height
                 faces.company[track.id].update(mouth.track.id for mouth in visible)
@@ -92,8 +95,8 @@ class CropCutter:
         return faces
 
 
-def _face_at(place: tuple[float, float], mouths: list[Mouth], image: np.ndarray) -> int | None:
-    point = complex(place[0] * image.shape[1], place[1] * image.shape[0])
+def _face_at(place: tuple[float, float], mouths: list[Mouth], size: Size) -> int | None:
+    point = complex(place[0] * size[0], place[1] * size[1])
     gaps = {m.track.id: abs(complex(*m.box.centre(1, 1)) - point) / m.box.width for m in mouths}
     return min((key for key in gaps if gaps[key] < 1), key=gaps.__getitem__, default=None)
 

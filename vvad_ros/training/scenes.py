@@ -88,7 +88,7 @@ def record(clips: Sequence[Clip], settings: Settings) -> list[Recording]:
         detector, resampler = SpeakingDetector(settings, runtime), Resampler()
         times, faces, crowded, pieces = [], [], [], [np.zeros(0, np.float32)]
         for frame, sounds in clip.with_sound():
-            found = detector.update(frame.image, frame.time).faces
+            found = detector.update(frame.picture, frame.time).faces
             times.append(frame.time)
             faces.append(max(found, key=lambda face: face.box.width, default=_UNSEEN))
             crowded.append(len(found) > 1)

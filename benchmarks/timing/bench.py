@@ -1,0 +1,74 @@
+"""What the parts share: their inputs, tables, targets, and measuring another process."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from timing.scenes import Footage, Scene
+
+VVAD = [sys.executable, "-m", "vvad_ros.cli"]
+WATCH = Path(__file__).with_name("watch.py")
+
+
+@dataclass
+class Bench:
+    arguments: argparse.Namespace
+    footage: Footage
+    scenes: list[Scene]
+    folder: Path
+    verdicts: list[str] = field(default_factory=list)
+    missed: bool = False
+
+    def target(self, name: str, value: float, most: float) -> None:
+        met = value <= most
+        self.missed |= not met
+        self.verdicts.append(
+            f"{'met' if met else 'MISSED':6} {name}: {value:.3g}, at most {most:.3g}"
+        )
+
+
+def table(title: str, *columns: str) -> None:
+    print(f"\n### {title}\n")
+    row(*columns)
+    print(f"|---|{'--:|' * (len(columns) - 1)}")
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+class Usage(NamedTuple):
+    wall: float  # seconds
+    cpu: float  # seconds, over all threads and children
+    megabytes: float  # the peak, of the process itself
+    output: str
+
+
+def run(command: Sequence[object]) -> Usage:
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        start, megabytes = time.perf_counter(), 0.0
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
+        # The kernel's own figure for a child's peak includes its parent's.
+        while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+            megabytes = peak_megabytes(process.pid) or megabytes
+            time.sleep(0.005)
+        wall, process.returncode = time.perf_counter() - start, ended[1]
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode:
+            sys.exit(f"{' '.join(process.args)} failed:\n{errors.read()}")
+        return Usage(wall, ended[2].ru_utime + ended[2].ru_stime, megabytes, output.read())
+
+
+def peak_megabytes(pid: int) -> float:
+    """0 once it has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) * 1024 / 1e6 if found else 0.0

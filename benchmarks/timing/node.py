@@ -1,0 +1,129 @@
+"""The node on a real graph: a camera at 30 Hz in this process, and the node in another."""
+
+import array
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import rclpy
+from ament_index_python.packages import get_package_prefix
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from timing.bench import Bench, peak_megabytes, row, table
+from timing.recordings import jpeg
+from timing.scenes import FPS, LOOP, USUAL
+from vvad_ros.media.encodings import header_time
+from vvad_ros.msg import Speaking
+from vvad_ros.nodes.conversions import image_message
+
+WARM_UP = FPS // 2
+
+
+class Figures(NamedTuple):
+    dropped: int
+    p50: float  # ms from publishing an image to receiving its answer
+    p99: float
+    load: float  # % of a core
+    megabytes: float
+    ready: float  # seconds from starting it until it subscribes
+
+
+def measure(bench: Bench) -> None:
+    columns = "Dropped", "p50, ms", "p99, ms", "% of a core", "Peak, MB"
+    table("The node: bgr8 / YUYV / JPEG", "Scene", *columns)
+    rclpy.init()
+    starts = []
+    for scene in bench.scenes:
+        frames = (5 if scene == USUAL else 2) * LOOP
+        runs = {}
+        for encoding in ("bgr8", "yuyv", "jpeg"):
+            messages = [encode(image, encoding) for image in bench.footage.frames(scene)]
+            runs[encoding] = figures = play(bench, messages, frames)
+            starts.append(figures.ready)
+            name = f"node, {scene}, {encoding},"
+            if scene.faces == 1:
+                bench.target(f"{name} dropped", figures.dropped, 0)
+            if scene == USUAL:
+                bench.target(f"{name} p50 in ms", figures.p50, 4)
+                bench.target(f"{name} p99 in ms", figures.p99, 12)
+                bench.target(f"{name} % of a core", figures.load, 10)
+                bench.target(f"{name} MB", figures.megabytes, 200)
+        cells = zip(zip(*runs.values(), strict=True), (0, 1, 1, 1, 0), strict=False)
+        row(scene, *(" / ".join(f"{value:.{n}f}" for value in values) for values, n in cells))
+    rclpy.shutdown()
+    print(f"\nReady in {np.median(starts):.2f} s, and at worst in {max(starts):.2f} s.")
+    bench.target("node, ready in s", max(starts), 1.5)
+
+
+def encode(image: np.ndarray, encoding: str) -> Image | CompressedImage:
+    if encoding == "jpeg":
+        return CompressedImage(format="jpeg", data=array.array("B", jpeg(image).tobytes()))
+    if encoding == "yuyv":
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_YUY2)
+    message = image_message(Header(), image)
+    message.encoding = encoding
+    return message
+
+
+def cpu_seconds(pid: int) -> float:
+    """Over all threads, from the kernel's clock for that process, which is exact."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
+def play(bench: Bench, messages: list[Image | CompressedImage], frames: int) -> Figures:
+    probe, executor, latencies = rclpy.create_node("benchmark"), SingleThreadedExecutor(), {}
+    executor.add_node(probe)
+    reliability = ReliabilityPolicy[bench.arguments.camera_qos.upper()]
+    qos = QoSProfile(depth=5, reliability=reliability)
+    camera = probe.create_publisher(type(messages[0]), "image_raw", qos)
+
+    def heard(answer: Speaking) -> None:
+        stamp = header_time(answer.header)
+        latencies[stamp] = 1000 * (time.time() - stamp)
+
+    def spin_until(moment: float) -> None:
+        while (left := moment - time.monotonic()) > 0:
+            executor.spin_once(left)
+
+    def send(count: int) -> list[float]:
+        stamps, start = [], time.monotonic()
+        for number in range(count):
+            message = messages[(number - count) % len(messages)]
+            message.header.stamp = probe.get_clock().now().to_msg()
+            camera.publish(message)
+            stamps.append(header_time(message.header))
+            spin_until(start + (number + 1) / FPS)
+        return stamps
+
+    answers = probe.create_subscription(Speaking, "speaking", heard, 100)
+    executable = Path(get_package_prefix("vvad_ros"), "lib/vvad_ros/vvad_node")
+    override = f"qos_overrides./image_raw.subscription.reliability:={bench.arguments.node_qos}"
+    options = ["--ros-args", "--log-level", "error", "-p", "device:=cpu", "-p", override]
+    launched, node = time.monotonic(), subprocess.Popen([executable, *options])
+    try:
+        while not (camera.get_subscription_count() and probe.count_publishers(answers.topic_name)):
+            if node.poll() is not None:
+                sys.exit("the node ended")
+            time.sleep(0.01)
+        ready = time.monotonic() - launched
+        send(WARM_UP)
+        start, before = time.monotonic(), cpu_seconds(node.pid)
+        stamps = send(frames)
+        load = 100 * (cpu_seconds(node.pid) - before) / (time.monotonic() - start)
+        spin_until(time.monotonic() + 0.1)
+        megabytes = peak_megabytes(node.pid)
+    finally:
+        node.terminate()
+        node.wait()
+        executor.shutdown()
+        probe.destroy_node()
+    answered = [latencies[stamp] for stamp in stamps if stamp in latencies]
+    p50, p99 = np.percentile(answered or [np.nan], [50, 99])
+    return Figures(frames - len(answered), p50, p99, load, megabytes, ready)

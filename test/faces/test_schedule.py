@@ -1,0 +1,83 @@
+"""When the detectors and the mesh run: soon enough, and no more than they must."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from support.scenes import moved, play, scene
+from vvad_ros.detector import SpeakingDetector
+from vvad_ros.runtime.cpu_engine import CpuEngine
+from vvad_ros.settings import Settings
+
+FACE = 44  # the demo clip's, in pixels
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """Counts the pictures that each network is really shown, by their width."""
+    counts, scan = Counter(), CpuEngine.scan
+
+    def counted(engine, network, places, size, beside):
+        counts[network, size[0]] += len(places)
+        return scan(engine, network, places, size, beside)
+
+    monkeypatch.setattr(CpuEngine, "scan", counted)
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("size", "share", "fps", "limit"),
+    [
+        ((640, 480), 0.45, 30, 0.5),
+        ((640, 480), 0.1, 30, 0.5),
+        ((640, 480), 0.1, 10, 0.5),
+        ((640, 480), 0.05, 25, 1),
+        ((1280, 720), 0.1, 60, 0.5),
+        ((1280, 720), 0.035, 30, 1),
+        ((360, 640), 0.1, 15, 0.5),
+    ],
+)
+def test_a_newcomer_is_reported_in_time_whenever_it_comes(runtime, clip, size, share, fps, limit):
+    scale = share * size[0] / FACE
+    head = clip[0][20:105, 35:110]
+    empty, room = scene(size), scene(size, (head, round((size[0] - 75 * scale) * 0.9), 0, scale))
+    for arrival in range(1, fps + 1, 1 + fps // 20):
+        images = [empty] * arrival + [room] * int(limit * fps + 1)
+        assert play(SpeakingDetector(runtime=runtime), images, fps=fps)[-1].faces, arrival
+
+
+def crowd(clip, count, number):
+    return scene(
+        (1280, 720),
+        *((clip[(number + 9 * k) % 120], k % 4 * 320, k // 4 * 360, 2.2) for k in range(count)),
+    )
+
+
+def test_a_crowd_shares_its_fits_and_a_full_one_is_spared_the_fine_view(detector, clip, scans):
+    play(detector, [crowd(clip, 8, 0)])
+    scans.clear()
+    results = play(detector, (crowd(clip, 8, n) for n in range(1, 61)), start=1 / 30)
+    assert all(sum(face.observable for face in result.faces) == 8 for result in results)
+    assert 16 <= scans["mesh", 192] <= 26
+    assert (scans["full_range", 352], scans["full_range", 160]) == (0, 4)
+
+
+def test_a_larger_newcomer_still_takes_a_place_in_a_full_crowd(runtime, clip):
+    detector, small = SpeakingDetector(Settings(max_faces=1), runtime), (clip[0], 0, 0, 1)
+    rooms = [scene((1280, 720), small)] * 5 + [
+        scene((1280, 720), small, (clip[0], 600, 0, 1.4))
+    ] * 30
+    results = play(detector, rooms)
+    assert [result.faces[0].id for result in (results[0], results[-1])] == [1, 2]
+
+
+def test_a_head_that_moves_is_fitted_more_often_than_a_still_one(detector, clip, scans):
+    fits = []
+    for sway in (0, 12):
+        detector.reset()
+        scans.clear()
+        play(detector, (moved(clip[0], sway * np.sin(n / 5)) for n in range(120)))
+        fits.append(scans["mesh", 192])
+    assert fits[0] <= 10
+    assert fits[1] >= 18
