@@ -6,8 +6,9 @@
       <transport_descriptor>
         <transport_id>memory</transport_id>
         <type>SHM</type>
-        <!-- 64 MB holds ten 1080p images; the stock 512 KB holds not one at 640x480. -->
-        <segment_size>67108864</segment_size>
+        <!-- 32 MB holds five 1080p images; the stock 512 KB holds not one at 640x480.
+             Every process keeps its whole segment in memory. -->
+        <segment_size>33554432</segment_size>
       </transport_descriptor>
     </transport_descriptors>
     <participant profile_name="this_machine" is_default_profile="true">

@@ -1,4 +1,4 @@
-"""One system watching one scene, in a process of its own. It also runs in MediaPipe's environment."""
+"""One system watching one scene, in its own process. It also runs in MediaPipe's environment."""
 
 import argparse
 import json

@@ -85,10 +85,10 @@ class FaceTracker:
 
     def _plan(self, picture: Picture, time: float, settings: Settings) -> list[View]:
         tracks = self._roster.tracks
-        doubt = not all(track.sure for track in tracks)
-        full = len(tracks) >= settings.max_faces and not doubt
+        eager = not (tracks and all(track.sure for track in tracks))  # idle, or in doubt
+        full = len(tracks) >= settings.max_faces and not eager
         smallest = min(abs(track.pose.axis) for track in tracks) if full else 0
-        return self._finder.plan(picture.size, time, time - self._time, smallest, eager=doubt)
+        return self._finder.plan(picture.size, time, time - self._time, smallest, eager)
 
     def _due(self, time: float, elapsed: float) -> list[Track]:
         """The tracks to give a routine fit."""
