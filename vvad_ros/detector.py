@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import VvadError, first_line
 from vvad_ros.faces.mouths import Mouth, MouthTracker
 from vvad_ros.models.checkpoint import describe_checkpoint, model_path
 from vvad_ros.pictures import Picture
@@ -27,13 +27,41 @@ class SpeakingDetector:
     ) -> None:
         self._settings = settings or Settings()
         describe_checkpoint(model_path(self._settings.model))  # it fails before a GPU starts
-        self._runtime = runtime or open_runtime(self._settings.device, self._settings.threads)
-        self.device = self._runtime.device  #: `cpu` or `cuda`
-        self._mouths = MouthTracker(self._runtime, first_id)
-        self._crnn = self._runtime.crnn(model_path(self._settings.model))
+        self.gpu_fault = ""  #: why it has left the GPU for the CPU, if it has
+        self._result = Speaking()
+        runtime = runtime or open_runtime(self._settings.device, self._settings.threads)
+        try:
+            self._start(runtime, first_id)
+        except RuntimeError as error:
+            self._leave_gpu(error, first_id)
+
+    def _start(self, runtime: Runtime, first_id: int) -> None:
+        self._runtime = runtime
+        self._mouths = MouthTracker(runtime, first_id)
+        self._crnn = runtime.crnn(model_path(self._settings.model))
         self._mouths.engine.use(self._crnn)
         self._verdicts: dict[int, Verdict] = {}
-        self._result = Speaking()
+
+    def _leave_gpu(self, error: RuntimeError, first_id: int) -> None:
+        """Torch raises every fault of CUDA as this. Most leave the GPU useless to the process."""
+        if self.device == "cpu":
+            raise error
+        self.gpu_fault = f"the GPU failed, so the CPU took over ({first_line(error)})"
+        self._start(open_runtime("cpu", self._settings.threads), first_id)
+
+    @property
+    def device(self) -> str:
+        """`cpu` or `cuda`."""
+        return self._runtime.device
+
+    @property
+    def next_id(self) -> int:
+        return self._mouths.tracker.next_id
+
+    @property
+    def faces_left_out(self) -> int:
+        """About how many faces are in view beyond `max_faces`."""
+        return self._mouths.tracker.left_out
 
     @property
     def settings(self) -> Settings:
@@ -63,7 +91,11 @@ class SpeakingDetector:
 
         The answer rests on this image and earlier ones. The array is not changed or kept.
         """
-        mouths = self._mouths.update(image, time, self._settings)
+        try:
+            mouths = self._mouths.update(image, time, self._settings)
+        except RuntimeError as error:
+            self._leave_gpu(error, self.next_id)
+            return self.update(image, time)
         if mouths is not None:
             known = self._verdicts
             self._verdicts = {m.track.id: known.get(m.track.id) or Verdict() for m in mouths}

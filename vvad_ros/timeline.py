@@ -22,7 +22,7 @@ class Timeline:
         if not math.isfinite(stamp):
             raise VvadError(f"an image's time must be a finite number of seconds, not {stamp}")
         # Rounded, so that a result does not depend on how far from zero the stamps are.
-        step = round(stamp - self._stamp, 5)
+        step = round(round(stamp - self._stamp, 6), 5)
         self._stamp = stamp
         if not -_MAX_REORDER <= step <= MAX_GAP:
             self.now = 0.0

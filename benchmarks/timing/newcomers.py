@@ -1,4 +1,7 @@
-"""How long a face that appears in an empty room goes unreported, at every moment of a second."""
+"""How long a face that appears goes unreported, at every moment of a second.
+
+It comes in turn into an empty room, and beside someone who is already followed.
+"""
 
 import math
 
@@ -6,7 +9,7 @@ import cv2
 import numpy as np
 
 from timing.bench import Bench, row, table
-from timing.scenes import FPS, Scene
+from timing.scenes import FPS, Scene, fill
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.runtime.networks import open_runtime
 
@@ -27,23 +30,25 @@ def measure(bench: Bench) -> None:
         people += [(clip, face.box) for face in faces[:1]]
     for size, share, allowed in CASES:
         room, delays = next(bench.footage.frames(Scene(*size, 0))), []
+        other = fill(people[0][0][0], size[0] // 4, size[0] // 4)
         for arrival in range(1, FPS + 1):
             clip, box = people[arrival % len(people)]
             scale, margin = share * size[0] / box.width, 0.75 * share * size[0]
-            centre = [random.uniform(margin, side - margin) for side in size]
+            lowest = (margin + size[0] // 4, margin)
+            centre = random.uniform(lowest, np.subtract(size, margin))
             matrix = np.column_stack(
                 [scale * np.eye(2), centre - scale * np.array(box.centre(1, 1))]
             )
-            detector, delay = SpeakingDetector(runtime=runtime), math.inf
-            for number in range(arrival + 3 * FPS):
-                image = room
-                if number >= arrival:
-                    person = clip[min(number - arrival, len(clip) - 1)]
-                    image = cv2.warpAffine(
-                        person, matrix, size, room.copy(), 1, cv2.BORDER_TRANSPARENT
-                    )
-                if detector.update(image, number / FPS).faces and number >= arrival:
-                    delay = (number - arrival) / FPS
+            detector, delay, present = SpeakingDetector(runtime=runtime), math.inf, arrival % 2
+            for number in range(-arrival - FPS, 3 * FPS):
+                image = room.copy()
+                if number >= 0:
+                    person = clip[min(number, len(clip) - 1)]
+                    cv2.warpAffine(person, matrix, size, image, 1, cv2.BORDER_TRANSPARENT)
+                if present:
+                    image[: len(other), : len(other)] = other
+                if len(detector.update(image, number / FPS).faces) > present and number >= 0:
+                    delay = number / FPS
                     break
             delays.append(delay)
         name = "{}x{}".format(*size)

@@ -38,13 +38,35 @@ def scans(monkeypatch):
         ((360, 640), 0.1, 15, 0.5),
     ],
 )
-def test_a_newcomer_is_reported_in_time_whenever_it_comes(runtime, clip, size, share, fps, limit):
+@pytest.mark.parametrize("present", [0, 1])
+def test_a_newcomer_is_reported_in_time_whenever_it_comes(
+    runtime, clip, size, share, fps, limit, present
+):
     scale = share * size[0] / FACE
     head = clip[0][20:105, 35:110]
-    empty, room = scene(size), scene(size, (head, round((size[0] - 75 * scale) * 0.9), 0, scale))
-    for arrival in range(1, fps + 1, 1 + fps // 20):
-        images = [empty] * arrival + [room] * int(limit * fps + 1)
-        assert play(SpeakingDetector(runtime=runtime), images, fps=fps)[-1].faces, arrival
+    others = [(head, 0, size[1] - 130, 1.5)] * present
+    before = scene(size, *others)
+    after = scene(size, *others, (head, round((size[0] - 75 * scale) * 0.9), 0, scale))
+    for arrival in range(fps * present + 1, fps * (present + 1) + 1, 1 + fps // 10):
+        images = [before] * arrival + [after] * int(limit * fps + 1)
+        faces = play(SpeakingDetector(runtime=runtime), images, fps=fps)[-1].faces
+        assert len(faces) == present + 1, arrival
+
+
+def test_the_detector_looks_only_where_the_scene_changes(detector, clip, scans):
+    def pixels(images, start):
+        scans.clear()
+        play(detector, images, start)
+        return sum(key[1] * count for key, count in scans.items() if key[0] == "full_range")
+
+    still = scene((640, 480), (clip[0], 0, 0, 2))
+    blinking = [
+        scene((640, 480), (clip[0], 0, 0, 2), (clip[0][:20, :20] // n, 600, 440, 2)) for n in (1, 9)
+    ]
+    everywhere = pixels([still] * 30, 0)
+    assert pixels([still] * 15, 1) == 0
+    assert 0 < pixels([blinking[n // 10 % 2] for n in range(28)], 1.5) < 0.4 * everywhere
+    assert pixels([blinking[0]] * 45, 2.5) >= 0.5 * everywhere  # for a face that was missed
 
 
 def crowd(clip, count, number):
@@ -80,4 +102,4 @@ def test_a_head_that_moves_is_fitted_more_often_than_a_still_one(detector, clip,
         play(detector, (moved(clip[0], sway * np.sin(n / 5)) for n in range(120)))
         fits.append(scans["mesh", 192])
     assert fits[0] <= 10
-    assert fits[1] >= 18
+    assert fits[1] >= 14

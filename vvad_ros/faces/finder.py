@@ -7,15 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vvad_ros.faces.change import Change
 from vvad_ros.faces.geometry import Pose, separation
 from vvad_ros.faces.sampling import Size
+from vvad_ros.pictures import Picture
 from vvad_ros.runtime.engine import Engine
 
 _PERIOD = 0.47  # seconds; the longest that a newcomer waits for a look
 _NEAR_SIDE, _NEAR_MARGIN = 80, 16  # the short-range detector misses a face that touches the edges
 _WIDE_WIDTH, _WIDE_LONGEST = 160, 288  # a tenth of the width becomes 16 pixels, which is ample
 _FINE_SCALE, _FINE_LONGEST = 0.35, 352  # 28 pixels, the narrowest face worth judging, become 10
+_FINER = 1.3
 _SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
+_NEAR_SHARE = 0.15  # of the image; a face that needs the near view changes more than this
+_CONTEXT = 16  # pixels of a view, shown beside what has changed
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
@@ -42,7 +47,7 @@ class Sighting(NamedTuple):
 
 
 class View(NamedTuple):
-    """The whole image, as one detector is shown it."""
+    """The image, or a part of it, as one detector is shown it."""
 
     detector: str
     size: Size
@@ -53,48 +58,81 @@ class View(NamedTuple):
         """The image's pixels for each of the view's."""
         return abs(self.place.axis) / self.size[0]
 
+    def around(self, low: complex, high: complex) -> "View":
+        """Cut down to hold these corners, in thirds: a GPU records a graph for each size."""
+        stride, centre, sides, shifts = _STRIDES[self.detector], self.place.origin, [], []
+        spans, offsets = (high - low) / self.step, ((high + low) / 2 - centre) / self.step
+        for whole, span, offset in zip(
+            self.size, (spans.real, spans.imag), (offsets.real, offsets.imag), strict=True
+        ):
+            sizes = (stride * math.ceil(whole * thirds / 3 / stride) for thirds in (1, 2))
+            sides.append(next((side for side in sizes if side >= span + _CONTEXT), whole))
+            slack = (whole - sides[-1]) // 2
+            shifts.append(min(max(round(offset), -slack), slack))
+        place = Pose(centre + self.step * complex(*shifts), self.step * sides[0])
+        return View(self.detector, (sides[0], sides[1]), place)
+
+
+class Views(NamedTuple):
+    near: View  # for faces that fill the image
+    wide: View
+    fine: View  # costs more, and shows small faces too
+    finest: View
+
 
 class FaceFinder:
-    """Each look has a near view, for faces that fill the image, and a wide one. Every other look
-    trades the wide view for a fine one, which costs more and shows small faces too.
+    """Looks are wide and fine in turn. With a face in doubt they are all fine, and in an empty
+    room, where there is time to spare, fine and finest in turn. While every tracked face is beyond
+    doubt, they cover only what has changed.
 
-    The schedule depends on stamps alone, so a replay looks at the same places in the same frames.
+    It goes by stamps and pixels alone, so a replay looks at the same places in the same frames.
     """
 
     def __init__(self) -> None:
         self.reset()
 
     def reset(self) -> None:
-        self._looked_at = self._finely_at = -math.inf
+        self._looked_at = -math.inf
+        self._last: View | None = None
+        self._changes: dict[View, Change] = {}
 
     def plan(
-        self, size: Size, time: float, interval: float, smallest: float, eager: bool
-    ) -> list[View]:
-        """The views that cannot wait for the next image, which is expected after `interval`.
+        self, size: Size, time: float, interval: float, faces: Sequence[bool], smallest: float
+    ) -> View | None:
+        """The view that cannot wait for the next image, which is expected after `interval`.
 
-        No face narrower than `smallest` is wanted. `eager` makes every look a fine one.
+        `faces` says of each that is tracked whether it is sure. None under `smallest` is wanted.
         """
         if time + interval <= self._looked_at + _PERIOD:
-            return []
-        near, wide, fine = _views(*size)
-        due = eager or self._finely_at < self._looked_at or self._looked_at == -math.inf
-        return [near, fine if due and smallest < _SMALLEST_SEEN * wide.step else wide]
+            return None
+        _, wide, fine, finest = _views(*size)
+        if not faces:
+            return finest if self._last == fine else fine
+        due = self._last == wide or not all(faces)
+        return fine if due and smallest < _SMALLEST_SEEN * wide.step else wide
 
     def start(
-        self, engine: Engine, views: Sequence[View], size: Size, time: float
+        self, engine: Engine, view: View, picture: Picture, known: Sequence[Pose], time: float
     ) -> Callable[[], list[Sighting]]:
-        """Look, beside the caller, who calls the result to wait for what was seen."""
-        if not views:
-            return list
-        self._looked_at = time
-        if _views(*size)[2] in views:
-            self._finely_at = time
-        jobs = [(view, engine.scan(view.detector, [view.place], view.size, True)) for view in views]
-        return lambda: _distinct([face for view, job in jobs for face in _read(view, *job()[0])])
+        """Look, beside the caller, who calls the result to wait for what was seen.
+
+        `known` are the squares around the tracked faces. Without any, it looks everywhere.
+        """
+        near, wide, *_ = _views(*picture.size)
+        self._looked_at, self._last, views = time, view, [near, view]
+        if known:
+            change = self._changes.setdefault(view, Change())
+            low, high, share = change.find(picture, _SMALLEST_SEEN * view.step, known, time)
+            large = view != wide and share > _NEAR_SHARE  # the wide view shows those itself
+            views = [near] * large + [view.around(low, high)] * (share > 0)
+        else:
+            self._changes.clear()
+        jobs = [(v, engine.scan(v.detector, [v.place], v.size, True)) for v in views]
+        return lambda: _distinct([face for v, job in jobs for face in _read(v, *job()[0])])
 
 
 @functools.lru_cache(maxsize=8)
-def _views(width: int, height: int) -> tuple[View, View, View]:
+def _views(width: int, height: int) -> Views:
     def view(detector: str, scale: float, margin: int = 0) -> View:
         stride = _STRIDES[detector]
         # A side that only just spills over a stride is squeezed in.
@@ -109,10 +147,10 @@ def _views(width: int, height: int) -> tuple[View, View, View]:
     wide = min(_WIDE_WIDTH / width, _WIDE_LONGEST / longer)
     fine = max(wide, min(_FINE_SCALE, _FINE_LONGEST / longer))
     near = view("short_range", _NEAR_SIDE / longer, _NEAR_MARGIN)
-    return near, view("full_range", wide), view("full_range", fine)
+    return Views(near, *(view("full_range", scale) for scale in (wide, fine, _FINER * fine)))
 
 
-@functools.lru_cache(maxsize=24)
+@functools.lru_cache(maxsize=64)
 def _anchors(detector: str, width: int, height: int) -> np.ndarray:
     """In pixels from the view's centre, in the order of the detector's answers."""
     grids = []
@@ -142,6 +180,6 @@ def _read(view: View, boxes: np.ndarray, logits: np.ndarray) -> list[Sighting]:
 def _distinct(found: list[Sighting]) -> list[Sighting]:
     faces: list[Sighting] = []
     for face in sorted(found, key=lambda face: -face.logit):
-        if all(separation(face.search, other.search) > 0.35 for other in faces):
+        if all(separation(face.search, other.search) > 0.5 for other in faces):
             faces.append(face)
     return faces

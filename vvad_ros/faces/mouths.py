@@ -27,7 +27,7 @@ class MouthTracker:
 
     def __init__(self, runtime: Runtime, first_id: int = 1) -> None:
         self.engine = runtime.engine()
-        self._tracker = FaceTracker(self.engine, first_id)
+        self.tracker = FaceTracker(self.engine, first_id)
         self._timeline = Timeline()
         self.size = (0, 0)  # of the last image that was read,
         self.time = 0.0  # and its time on the timeline
@@ -41,12 +41,12 @@ class MouthTracker:
         """The mouths in the image; `None` if it came too soon after the last to be read."""
         picture = as_picture(image)
         if not self._timeline.advance(stamp) or picture.size != self.size:
-            self._tracker.reset()
+            self.tracker.reset()
         elif self._timeline.now - self.time < MIN_INTERVAL:
             return None
         self.size, self.time = picture.size, self._timeline.now
         (width, height), mouths = self.size, []
-        for track in self._tracker.update(picture, self.time, settings):
+        for track in self.tracker.update(picture, self.time, settings):
             box, (upper, axis) = track.box(width, height), track.pose
             lower = upper + axis * _LOWER_LIP
             visible = (

@@ -1,6 +1,6 @@
 """Who is in view: one track, with one id, for each face. Ids are never reused."""
 
-import itertools
+import math
 
 from vvad_ros.faces.finder import Sighting
 from vvad_ros.faces.geometry import separation
@@ -10,12 +10,28 @@ from vvad_ros.faces.track import Track
 _SAME_FACE = 0.4  # two mouths closer than this many face widths are one
 _SAME_SQUARE = 0.3  # the same, for the larger squares around faces
 _SAME_PLACE = 1.0  # a face found this near a lost one takes over its id
+_USURPER = 1.15  # a face must be this much wider to take another's place, or equals would swap
+_REMEMBERED = 4.0  # seconds; a face that keeps still is seen again within this
 
 
 class Roster:
     def __init__(self, first_id: int) -> None:
-        self._ids = itertools.count(first_id)
+        self.next_id = first_id
+        self.clear()
+
+    def clear(self) -> None:
         self.tracks: list[Track] = []  # in order of id
+        self._left_out, self._left_out_at = 0, -math.inf
+        self._newest = 0  # the last id that has had a place
+
+    def left_out(self, time: float) -> int:
+        return self._left_out if time - self._left_out_at < _REMEMBERED else 0
+
+    def smallest_wanted(self, most: int) -> float:
+        """The width that a newcomer needs to get a place."""
+        if len(self.tracks) < most or not all(track.sure for track in self.tracks):
+            return 0
+        return _USURPER * min(abs(track.pose.axis) for track in self.tracks)
 
     def strangers(self, sightings: list[Sighting], time: float, most: int) -> list[Sighting]:
         """The largest of those on no tracked face. The others keep their tracks alive."""
@@ -28,7 +44,10 @@ class Roster:
                     break
             else:
                 new.append(sighting)
-        return sorted(new, key=lambda sighting: -abs(sighting.pose.axis))[:most]
+        if (excess := len(squares) + sum(face.sure for face in new) - most) >= self.left_out(time):
+            self._left_out, self._left_out_at = excess, time
+        wanted = [face for face in new if abs(face.pose.axis) >= self.smallest_wanted(most)]
+        return sorted(wanted, key=lambda face: -abs(face.pose.axis))[:most]
 
     def admit(self, sighting: Sighting, fit: Fit | None, time: float) -> None:
         gaps = {track: separation(track.target, (fit or sighting).pose) for track in self.tracks}
@@ -38,7 +57,8 @@ class Roster:
             track = min(lost, key=gaps.__getitem__)
             track.sight(sighting, time)
         elif sighting.sure or (fit and fit.sure):
-            track = Track(next(self._ids), sighting, time)
+            track = Track(self.next_id, sighting, time)
+            self.next_id += 1
             self.tracks.append(track)
         else:
             return
@@ -54,5 +74,7 @@ class Roster:
         for track in sorted(self.tracks, key=lambda track: not track.fit):
             if not track.fit or all(separation(poses[track], poses[k]) > _SAME_FACE for k in kept):
                 kept.append(track)
-        kept.sort(key=lambda track: (not track.fit, -abs(poses[track].axis)))
+        claims = {t: abs(poses[t].axis) * (_USURPER if t.id <= self._newest else 1) for t in kept}
+        kept.sort(key=lambda track: (not track.fit, -claims[track]))
         self.tracks = sorted(kept[:most], key=lambda track: track.id)
+        self._newest = self.next_id - 1

@@ -8,7 +8,8 @@ from vvad_ros.faces.geometry import IDENTITY, Pose, separation
 from vvad_ros.faces.mesh import Fit
 from vvad_ros.results import Box
 
-_FIT_PERIOD = 0.2  # the fewest seconds between mesh fits
+_FIT_PERIOD = 0.2  # the fewest seconds between mesh fits while they are new or unsure,
+_SETTLING_FITS, _SETTLED_PERIOD = 4, 0.33  # and after this many in a row that needed no jump
 _STILL_PERIOD = 0.6  # a head that keeps still is fitted this often,
 _WEAR = 0.04  # and one that moves, after this many face widths: flow drifts as the head turns
 _RETRY_PERIOD = 0.07  # just after the mesh has lost a face
@@ -35,7 +36,7 @@ class Track:
         self.reading: Reading | None = None
         self.cut_at = -math.inf  # when its patch was last cut
         self._fitted_at = self._tried_at = -math.inf
-        self._steady, self._fresh, self._travel = False, True, 0.0
+        self._steady, self._fits, self._travel = False, 0, 0.0
         self._pull = self._moved = IDENTITY
         self.sight(sighting, time)
 
@@ -59,10 +60,11 @@ class Track:
         if not self.fit:
             just_lost = self._tried_at - self._fitted_at < 3 * _FIT_PERIOD
             return age / (_RETRY_PERIOD if just_lost else _FIT_PERIOD)
-        if self._fresh:  # a first fit rests on a detector's rough square
+        if self._fits == 1:  # a first fit rests on a detector's rough square
             return age / _RETRY_PERIOD
-        if age < _FIT_PERIOD or not self.fit.sure:
-            return age / _FIT_PERIOD
+        period = _SETTLED_PERIOD if self.fit.sure and self._fits > _SETTLING_FITS else _FIT_PERIOD
+        if age < period or not self.fit.sure:
+            return age / period
         return age / _STILL_PERIOD + self._travel / _WEAR
 
     def sight(self, sighting: Sighting, time: float) -> None:
@@ -74,7 +76,7 @@ class Track:
     def anchor(self, fit: Fit | None, time: float) -> None:
         """Take the mesh's word on the image of `time`, the one that `pose` belongs to."""
         self._steady = bool(self.fit and fit and separation(self.pose, fit.pose) < _JUMP)
-        self._fresh = not self.fit
+        self._fits = self._fits + 1 if self._steady else 1 + bool(self.fit)
         self.fit, self._tried_at, self._travel = fit, time, 0.0
         if fit:
             self._offset = self.pose.locate(fit.pose)

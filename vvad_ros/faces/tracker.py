@@ -23,8 +23,8 @@ from vvad_ros.settings import Settings
 
 MAX_INTERVAL = 0.26  # seconds; across a longer gap, the lips' motion cannot be read
 
-_FITS_A_SECOND = 12  # shared by all faces, the neediest first,
-_FITS_A_FACE = 1.5  # but at least this many for each
+_FITS_A_SECOND = 10  # shared by all faces, the neediest first,
+_FITS_A_FACE = 1.25  # but at least this many for each
 _DETAIL = 96  # pixels a face; what the mesh is shown, and more than a patch holds
 
 
@@ -43,22 +43,31 @@ class FaceTracker:
 
     def reset(self) -> None:
         self._finder.reset()
-        self._roster.tracks = []
+        self._roster.clear()
         self._survey = _Survey([], list, list)
         self._time, self._allowance = -math.inf, 0.0
+
+    @property
+    def next_id(self) -> int:
+        return self._roster.next_id
+
+    @property
+    def left_out(self) -> int:
+        """How many faces were lately seen and not followed, for lack of room."""
+        return self._roster.left_out(self._time)
 
     def update(self, picture: Picture, time: float, settings: Settings) -> list[Track]:
         """Advance to the next image, of the same size as the last. Tracks come in order of id."""
         roster, first, elapsed = self._roster, self._time < 0, time - self._time
         refitted, strangers = self._survey.tracks, self._collect(settings)
-        views, due = self._plan(picture, time, settings), self._due(time, elapsed)
-        detail = 0 if strangers or first else self._halvings(views)
-        picture.prepare(detail, colour=bool(strangers or views or due))
+        view, due = self._plan(picture, time, settings), self._due(time, elapsed)
+        detail = 0 if strangers or first else self._halvings(view)
+        picture.prepare(detail, colour=bool(strangers or view or due))
         self._engine.show(picture)
         self._time = time
         if first:  # so that even one image gets an answer
-            sightings = self._finder.start(self._engine, views, picture.size, time)()
-            strangers, views = roster.strangers(sightings, time, settings.max_faces), []
+            sightings = self._look(view, picture)()
+            strangers, view = roster.strangers(sightings, time, settings.max_faces), None
 
         slipped = self._step([track for track in roster.tracks if track.fit], elapsed, follow=True)
         slipped += [track for track in roster.tracks if not track.fit and track.urgency(time) >= 1]
@@ -67,11 +76,8 @@ class FaceTracker:
         roster.expire(time - settings.forget_after)
 
         due = [track for track in due if track in roster.tracks and track not in slipped]
-        self._survey = _Survey(
-            due,
-            start_fitting(self._engine, [track.search for track in due]),
-            self._finder.start(self._engine, views, picture.size, time),
-        )
+        fits = start_fitting(self._engine, [track.search for track in due])
+        self._survey = _Survey(due, fits, self._look(view, picture))
         self._engine.show(None)
         return roster.tracks
 
@@ -83,12 +89,17 @@ class FaceTracker:
         sightings = survey.sightings()
         return sightings and self._roster.strangers(sightings, self._time, settings.max_faces)
 
-    def _plan(self, picture: Picture, time: float, settings: Settings) -> list[View]:
+    def _plan(self, picture: Picture, time: float, settings: Settings) -> View | None:
+        sure = [track.sure for track in self._roster.tracks]
+        smallest = self._roster.smallest_wanted(settings.max_faces)
+        return self._finder.plan(picture.size, time, time - self._time, sure, smallest)
+
+    def _look(self, view: View | None, picture: Picture) -> Callable[[], list[Sighting]]:
+        if not view:
+            return list
         tracks = self._roster.tracks
-        eager = not (tracks and all(track.sure for track in tracks))  # idle, or in doubt
-        full = len(tracks) >= settings.max_faces and not eager
-        smallest = min(abs(track.pose.axis) for track in tracks) if full else 0
-        return self._finder.plan(picture.size, time, time - self._time, smallest, eager)
+        known = [track.search for track in tracks] if all(t.sure for t in tracks) else []
+        return self._finder.start(self._engine, view, picture, known, self._time)
 
     def _due(self, time: float, elapsed: float) -> list[Track]:
         """The tracks to give a routine fit."""
@@ -102,10 +113,10 @@ class FaceTracker:
         self._allowance -= len(due)
         return due
 
-    def _halvings(self, views: list[View]) -> int:
+    def _halvings(self, view: View | None) -> int:
         """How much of the image's resolution this frame has no use for."""
         steps = [abs(track.pose.axis) / _DETAIL for track in self._roster.tracks]
-        return halvings_for(min(steps + [view.step for view in views], default=2**16))
+        return halvings_for(min([*steps, view.step if view else 2**16]))
 
     def _mend(
         self, slipped: list[Track], strangers: list[Sighting], elapsed: float, settings: Settings

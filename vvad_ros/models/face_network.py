@@ -65,10 +65,10 @@ class FaceNetwork(nn.Module):
             case "RELU":
                 return F.relu(x)
             case "PRELU":  # as convolutions: ONNX Runtime's own PRelu triples the mesh's cost
-                slope = self.get_buffer(f"slope{step['output']}")
+                minus = self.get_buffer(f"minus{step['output']}")
                 rest = self.get_buffer(f"rest{step['output']}")
                 groups = x.shape[1]
-                return F.conv2d(x, slope, groups=groups) + F.conv2d(F.relu(x), rest, groups=groups)
+                return F.conv2d(F.relu(F.conv2d(x, minus, groups=groups)), rest, groups=groups) + x
             case "PAD":
                 return F.pad(x, step["pad"]) if any(step["pad"]) else x
             case "MAX_POOL_2D":

@@ -81,7 +81,7 @@ def import_tflite(data: bytes, darkest: float, wanted: Sequence[int] = ()) -> Fa
             step["inputs"] = inputs
         elif name == "PRELU":
             slope = _filled(constant(inputs[1]).reshape(-1, 1, 1, 1), channels(output))
-            weights[f"slope{output}"], weights[f"rest{output}"] = slope, 1 - slope
+            weights[f"minus{output}"], weights[f"rest{output}"] = -np.ones_like(slope), 1 - slope
         elif name == "PAD":
             _, rows, columns, _ = constant(inputs[1]).tolist()
             step["pad"] = columns + rows

@@ -10,7 +10,7 @@ DEMO_CLIP = "carphone_pristine.mp4"
 
 _LAYOUT = "v1"
 # Raise this when a face network's definition changes, so that older conversions are not picked up.
-_FACE_CONVERSION = 2
+_FACE_CONVERSION = 3
 
 
 def folder() -> Path:
