@@ -24,7 +24,7 @@ demo: setup
 	@$(IN_ROS) python scripts/demo.py
 
 test: setup
-	$(IN_ROS) python -m pytest
+	$(IN_ROS) python -m pytest --numprocesses 3 --dist worksteal
 
 bench: setup
 	@$(IN_ROS) python benchmarks/speed.py $(ARGS)

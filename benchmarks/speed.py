@@ -53,9 +53,7 @@ def main() -> int:
         bench = Bench(arguments, Footage(arguments.footage), scenes, Path(folder))
         for part in arguments.only:
             importlib.import_module(f"timing.{part}").measure(bench)
-    for line in bench.verdicts:
-        print(line)
-    return int(bench.missed)
+    return bench.report()
 
 
 if __name__ == "__main__":

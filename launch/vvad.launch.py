@@ -20,6 +20,8 @@ ARGUMENTS = {
     "source": ("", "A video, bag, image folder or webcam (0) to play on image_topic."),
     "source_topic": ("", "The topic to play, if the source is a bag with several."),
     "loop": ("false", "Play the source again and again."),
+    "rate": ("1", "How many times as fast as recorded to play the source."),
+    "lossless": ("false", "For tests: drop no image, and answer exactly as `vvad run` does."),
     "preset": ("", "Settings for a kind of use: hri or infotainment."),
     "audio": ("false", "Fuse with audio, and publish speaking/fused and speaking/turns."),
     "audio_topic": ("audio", "The sound's topic. With a source, its sound is played there."),
@@ -71,7 +73,7 @@ def nodes(context: LaunchContext) -> list[Node]:
             on_exit=end_on_failure,
         )
 
-    started = [node("vvad_node")]
+    started = [node("vvad_node", lossless=flag("lossless"))]
     if flag("overlay"):
         started.append(node("overlay_node"))
     if flag("audio") or text("microphone") or text("vad_topic"):
@@ -87,6 +89,8 @@ def nodes(context: LaunchContext) -> list[Node]:
                 source=as_text("source"),
                 topic=as_text("source_topic"),
                 loop=flag("loop"),
+                rate=ParameterValue(LaunchConfiguration("rate"), value_type=float),
+                lossless=flag("lossless"),
                 audio=flag("audio") and not (text("microphone") or text("vad_topic")),
             )
         )

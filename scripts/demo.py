@@ -9,8 +9,8 @@ import rclpy
 from ament_index_python.packages import get_package_prefix
 
 from vvad_ros.media.encodings import header_time
+from vvad_ros.media.messages import face_from
 from vvad_ros.msg import Speaking
-from vvad_ros.nodes.conversions import face_from
 from vvad_ros.runtime import cache
 
 PATIENCE = 90  # seconds

@@ -26,7 +26,13 @@ os.environ.update(
     FASTRTPS_DEFAULT_PROFILES_FILE=str(ROOT / "config/local_dds.xml"),
     FASTDDS_DEFAULT_PROFILES_FILE=str(ROOT / "config/local_dds.xml"),
     ROS_DOMAIN_ID=str(50 + os.getpid() % 50),
+    OMP_NUM_THREADS="1",  # tests run side by side
 )
+
+
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # once, before any workers start
+        provision()
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +42,6 @@ def root():
 
 @pytest.fixture(scope="session")
 def clip_path():
-    provision()
     return cache.require(cache.DEMO_CLIP)
 
 

@@ -8,10 +8,12 @@ import cv2
 import numpy as np
 import pytest
 
-from support.scenes import LISTENING, TALKING, ids, moved, play, scene, share_speaking
+from support.failing_gpu import FAULT, FailingGpu
+from support.scenes import LISTENING, TALKING, audience, ids, moved, play, scene, share_speaking
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mouths import MouthTracker
+from vvad_ros.labels.corpus import read_corpus
 from vvad_ros.settings import Settings
 
 
@@ -233,3 +235,21 @@ print(heavy & set(sys.modules))
 """
     command = ["env", "CUDA_VISIBLE_DEVICES=", sys.executable, "-c", program]
     assert subprocess.check_output(command, text=True) == "set()\n"
+
+
+def test_a_gpu_that_fails_at_the_start_hands_over_to_the_cpu(clip):
+    detector = SpeakingDetector(runtime=FailingGpu(0))
+    assert (detector.device, FAULT in detector.gpu_fault) == ("cpu", True)
+    assert play(detector, clip[55:85])[-1].speaking
+
+
+def test_equal_faces_beyond_the_cap_do_not_take_turns(detector, clip):
+    results = play(detector, (audience(image, large=()) for image in clip[:100]))
+    assert len(ids(results[30:])) == 8
+
+
+def test_real_smiles_and_grimaces_are_silent(detector, shared):
+    quiet = [c for c in read_corpus(shared / "corpus") if (c.split, c.group) == ("dev", "masked")]
+    flags = [detector.update(f.picture, f.time).speaking for c in quiet[::8] for f in c.frames()]
+    assert len(flags) > 500
+    assert np.mean(flags) < 0.1

@@ -106,6 +106,10 @@ class Planar(Picture):
         chroma = cv2.merge([plane[half[0], half[1]] for plane in self._chroma])
         return cv2.cvtColorTwoPlane(self.grey(rows, columns), chroma, cv2.COLOR_YUV2BGR_NV12)
 
+    def nv12(self) -> np.ndarray:
+        """The rows of brightness, and under them those of colour, interleaved."""
+        return np.vstack([self._y, np.dstack(self._chroma).reshape(-1, self.size[0])])
+
 
 def as_picture(image: np.ndarray | Picture) -> Picture:
     """From an array of 8- or 16-bit BGR, BGRA or grey."""

@@ -86,6 +86,14 @@ class RunSettings(Options):
 
 
 @dataclass(frozen=True)
+class CheckSettings(Options):
+    tolerance: float = option(
+        0.3, "A disagreement that lasts no longer than this passes.", unit="s", limits=(0, 60)
+    )
+    expect_topic: str = option("", "The topic to expect, if that bag has several.")
+
+
+@dataclass(frozen=True)
 class TrainingSettings(Options):
     steps: int = option(
         0,
@@ -115,12 +123,19 @@ class NodeSettings(Options):
         limits=(0.1, 60),
         live=True,
     )
+    lossless: bool = option(
+        False, "For tests: queue every image, however late, and answer exactly as `vvad run` does."
+    )
 
 
 @dataclass(frozen=True)
 class ReplaySettings(Options):
     source: str = option("", "A video, bag, image folder or camera (0, /dev/video0).")
     loop: bool = option(False, "Start again at the end. Stamps keep rising.")
+    rate: float = option(1.0, "How many times as fast as recorded to play.", limits=(0.01, 1000))
+    lossless: bool = option(
+        False, "Keep the recording's own stamps and pixels, and wait for each image's answer."
+    )
     hold: float = option(
         0.0, "How long to go on sending the last picture, still.", unit="s", limits=(0, 3600)
     )

@@ -16,12 +16,12 @@ from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from timing.bench import Bench, peak_megabytes, row, table
+from timing.bench import Bench, cpu_seconds, megabytes, row, table
 from timing.recordings import jpeg
 from timing.scenes import FPS, LOOP, USUAL
 from vvad_ros.media.encodings import header_time
 from vvad_ros.msg import Speaking
-from vvad_ros.nodes.conversions import image_message
+from vvad_ros.nodes.conversions import messages
 
 WARM_UP = FPS // 2
 
@@ -44,8 +44,8 @@ def measure(bench: Bench) -> None:
         frames = (5 if scene == USUAL else 2) * LOOP
         runs = {}
         for encoding in ("bgr8", "yuyv", "jpeg"):
-            messages = [encode(image, encoding) for image in bench.footage.frames(scene)]
-            runs[encoding] = figures = play(bench, messages, frames)
+            images = [encode(image, encoding) for image in bench.footage.frames(scene)]
+            runs[encoding] = figures = play(bench, images, frames)
             starts.append(figures.ready)
             name = f"node, {scene}, {encoding},"
             if scene.faces == 1:
@@ -67,22 +67,17 @@ def encode(image: np.ndarray, encoding: str) -> Image | CompressedImage:
         return CompressedImage(format="jpeg", data=array.array("B", jpeg(image).tobytes()))
     if encoding == "yuyv":
         image = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_YUY2)
-    message = image_message(Header(), image)
+    message = messages.image(Header(), image)
     message.encoding = encoding
     return message
 
 
-def cpu_seconds(pid: int) -> float:
-    """Over all threads, from the kernel's clock for that process, which is exact."""
-    return time.clock_gettime(~pid << 3 | 2)
-
-
-def play(bench: Bench, messages: list[Image | CompressedImage], frames: int) -> Figures:
+def play(bench: Bench, images: list[Image | CompressedImage], frames: int) -> Figures:
     probe, executor, latencies = rclpy.create_node("benchmark"), SingleThreadedExecutor(), {}
     executor.add_node(probe)
     reliability = ReliabilityPolicy[bench.arguments.camera_qos.upper()]
     qos = QoSProfile(depth=5, reliability=reliability)
-    camera = probe.create_publisher(type(messages[0]), "image_raw", qos)
+    camera = probe.create_publisher(type(images[0]), "image_raw", qos)
 
     def heard(answer: Speaking) -> None:
         stamp = header_time(answer.header)
@@ -95,7 +90,7 @@ def play(bench: Bench, messages: list[Image | CompressedImage], frames: int) -> 
     def send(count: int) -> list[float]:
         stamps, start = [], time.monotonic()
         for number in range(count):
-            message = messages[(number - count) % len(messages)]
+            message = images[(number - count) % len(images)]
             message.header.stamp = probe.get_clock().now().to_msg()
             camera.publish(message)
             stamps.append(header_time(message.header))
@@ -118,7 +113,7 @@ def play(bench: Bench, messages: list[Image | CompressedImage], frames: int) -> 
         stamps = send(frames)
         load = 100 * (cpu_seconds(node.pid) - before) / (time.monotonic() - start)
         spin_until(time.monotonic() + 0.1)
-        megabytes = peak_megabytes(node.pid)
+        peak = megabytes(node.pid, peak=True)
     finally:
         node.terminate()
         node.wait()
@@ -126,4 +121,4 @@ def play(bench: Bench, messages: list[Image | CompressedImage], frames: int) -> 
         probe.destroy_node()
     answered = [latencies[stamp] for stamp in stamps if stamp in latencies]
     p50, p99 = np.percentile(answered or [np.nan], [50, 99])
-    return Figures(frames - len(answered), p50, p99, load, megabytes, ready)
+    return Figures(frames - len(answered), p50, p99, load, peak, ready)

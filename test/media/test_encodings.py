@@ -145,8 +145,6 @@ def png_claiming(side):
         (raw(b"", "bgr8", 50_000, 50_000, 0), "over the limit"),
         (compressed(b""), "not JPEG"),
         (compressed(png_claiming(100)), "cut short"),
-        (compressed(png_claiming(9000)), "over the limit"),
-        (compressed(png_claiming(40_000)), "over the limit"),
     ],
 )
 def test_faults_are_named(message, cause):
@@ -169,3 +167,36 @@ def test_half_a_jpeg_is_refused(picture):
 def test_any_message_is_decoded_to_its_size_or_refused(name, width, height, step, length):
     with contextlib.suppress(VvadError):
         assert decode(raw(bytes(length), name, width, height, step)).shape[:2] == (height, width)
+
+
+def jpeg_claiming(side):
+    data = bytearray(cv2.imencode(".jpg", np.zeros((16, 16, 3), np.uint8))[1])
+    struct.pack_into(">HH", data, data.index(b"\xff\xc0") + 5, side, side)
+    return data
+
+
+@pytest.mark.parametrize("claiming", [jpeg_claiming, png_claiming])
+@pytest.mark.parametrize("side", [8193, 12_000, 32_000])
+@pytest.mark.filterwarnings("error")
+def test_a_small_file_that_claims_a_huge_size_is_refused_undecoded(monkeypatch, claiming, side):
+    data = claiming(side)
+    monkeypatch.delattr(cv2, "imdecode")
+    with pytest.raises(VvadError, match="over the limit of 8192"):
+        decode(compressed(data))
+
+
+@given(
+    st.sampled_from([".jpg", ".png", ".bmp", ".tif", ".webp"]),
+    st.lists(st.tuples(st.integers(0, 700), st.integers(0, 255)), max_size=4),
+)
+def test_any_damaged_file_is_decoded_or_refused(suffix, damage):
+    data = bytearray(cv2.imencode(suffix, np.arange(3072, dtype=np.uint8).reshape(32, 32, 3))[1])
+    for place, value in damage:
+        data[place % len(data)] = value
+    try:
+        picture = picture_of(compressed(data))
+        image = picture.array()
+    except VvadError:
+        assert damage
+    else:
+        assert (image.dtype, image.shape[1::-1]) == (np.uint8, picture.size)

@@ -9,7 +9,7 @@ from std_msgs.msg import Header
 from support.sounds import pieces, speech
 from vvad_ros.media.encodings import header_time
 from vvad_ros.msg import Audio, VoiceActivity
-from vvad_ros.nodes.conversions import audio_message, stamp_at
+from vvad_ros.nodes.conversions import messages
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_survives_bad_audio_and_takes_a_new_threshold(graph):
     assert graph.set("audio_vad_node", voice_threshold=0).successful
     microphone.publish(Audio(sample_rate=5, channels=1))
     (sound,) = pieces(speech(9, 0.096), size=9999)
-    microphone.publish(audio_message(Header(stamp=stamp_at(5), frame_id="ear"), sound))
+    microphone.publish(messages.audio(Header(stamp=messages.stamp(5), frame_id="ear"), sound))
     graph.until(lambda: len(voices) == 3)
     assert "rate is 5 Hz" in node.log
     assert [header_time(voice.header) for voice in voices] == pytest.approx([5.032, 5.064, 5.096])

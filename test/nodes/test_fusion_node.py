@@ -14,7 +14,7 @@ from support.scenes import play
 from support.sounds import speech
 from vvad_ros.media.encodings import header_time
 from vvad_ros.msg import FusedSpeaking, Speaking, Turn, VoiceActivity
-from vvad_ros.nodes.conversions import speaking_message
+from vvad_ros.nodes.conversions import messages
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -33,7 +33,7 @@ class Feed:
 
     def send(self, result):
         self.number += 1
-        self._speaking.publish(speaking_message(header(self.number), result))
+        self._speaking.publish(messages.speaking(header(self.number), result))
 
     def answer(self):
         return next((m for m in self.fused if m.header == header(self.number)), None)

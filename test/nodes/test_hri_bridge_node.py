@@ -10,13 +10,13 @@ from std_msgs.msg import Bool
 
 from support.graph import header
 from vvad_ros.msg import FusedSpeaking
-from vvad_ros.nodes.conversions import fused_message
+from vvad_ros.nodes.conversions import messages
 from vvad_ros.results import Box, Face, Fused
 
 
 def answer(*speaking, off_screen=False):
     faces = [Face(k, k in speaking, 0.9, True, Box(300 * k - 200, 100, 100, 120)) for k in (1, 2)]
-    return fused_message(header(0), Fused(tuple(faces), (640, 480), off_screen))
+    return messages.fused(header(0), Fused(tuple(faces), (640, 480), off_screen))
 
 
 def test_the_bridge(graph, sourced, request):

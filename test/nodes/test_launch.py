@@ -47,6 +47,14 @@ def test_by_path_with_every_argument(graph, root, clip_path):
     assert (faces.integer_value, simulated.bool_value) == (4, True)
 
 
+def test_a_lossless_replay_answers_every_frame(graph, clip_path):
+    answers = graph.listen(Speaking, "speaking")
+    arguments = [f"source:={clip_path}", "lossless:=true", "rate:=100"]
+    launch(graph, "vvad_ros", "vvad.launch.py", *arguments)
+    graph.until(lambda: len(answers) == 120)
+    assert (answers[0].header.stamp.sec, answers[90].speaking) == (1, True)
+
+
 def test_a_preset_with_audio(graph, clip, tmp_path):
     video = write_video(tmp_path / "car.mp4", clip, sound=speech(1.85, 4))
     fused = graph.listen(FusedSpeaking, "speaking/fused")

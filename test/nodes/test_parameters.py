@@ -4,9 +4,14 @@ pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use
 
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 
+from support.files import write_video
 from support.graph import Camera
 from support.scenes import scene
-from vvad_ros.models.checkpoint import DEFAULT_MODEL
+from support.sounds import speech
+from vvad_ros.cli.main import main
+from vvad_ros.models.checkpoint import DEFAULT_FUSION, DEFAULT_MODEL
+from vvad_ros.msg import FusedSpeaking, Turn
+from vvad_ros.options import Options
 from vvad_ros.settings import NodeSettings, Settings
 
 
@@ -104,3 +109,65 @@ def test_a_misspelt_parameter_is_pointed_out(graph, root):
     (value,) = graph.call(GetParameters, "vvad_node/get_parameters", names=["max_faces"]).values
     assert value.integer_value == 4
     assert node.log.count("there is no parameter") == 1
+
+
+def test_with_every_parameter_off_its_default_the_whole_graph_still_answers(graph, clip, tmp_path):
+    write_video(tmp_path / "a.mp4", clip, sound=speech(1.85, 4))
+    assert main(["run", str(tmp_path / "a.mp4"), f"--bag={tmp_path / 'a'}", "--bag-inputs"]) == 0
+    values = {
+        "vvad_node": {
+            "model": DEFAULT_MODEL,
+            "device": "cpu",
+            "threads": 2,
+            "on_threshold": 0.7,
+            "off_threshold": 0.3,
+            "min_silence": 0.1,
+            "min_face_width": 20,
+            "max_faces": 2,
+            "forget_after": 1.0,
+            "regions": "all=0,0,1,1",
+            "autostart": "false",
+            "image_timeout": 5.0,
+            "lossless": "true",
+        },
+        "audio_vad_node": {"voice_threshold": 0.4, "channel": 0},
+        "fusion_node": {
+            "fusion_model": DEFAULT_FUSION,
+            "audio_offset": 0.01,
+            "min_turn": 0.2,
+            "turn_pause": 0.5,
+            "turn_margin": 0.1,
+            "max_wait": 1.0,
+        },
+        "replay_node": {
+            "source": tmp_path / "a",
+            "loop": "true",
+            "rate": 2.0,
+            "lossless": "true",
+            "hold": 0.2,
+            "audio": "true",
+            "frame_id": "eye",
+            "topic": "image_raw/compressed",
+            "fps": 10.0,
+            "audio_topic": "audio",
+        },
+    }
+    declared = {
+        name
+        for kind in Options.__subclasses__()
+        if not kind.__name__.endswith(("TrainingSettings", "RunSettings", "CheckSettings"))
+        for name in kind.options()
+    }
+    elsewhere = {"microphone", "voice_id"}  # test_audio_vad_node and test_hri_bridge_node
+    assert {name for given in values.values() for name in given} == declared - elsewhere
+
+    fused, turns = (
+        graph.listen(FusedSpeaking, "speaking/fused"),
+        graph.listen(Turn, "speaking/turns"),
+    )
+    nodes = [graph.start(name, **given) for name, given in values.items()]
+    assert graph.transition("configure") and graph.transition("activate")
+    answer = graph.until(lambda: next((m for m in fused if m.speaking and m.uses_audio), None))
+    assert (answer.header.frame_id, answer.faces[0].region) == ("eye", "all")
+    graph.until(lambda: any(turn.event == Turn.END and turn.speaker for turn in turns))
+    assert not any("[ERROR]" in node.log or "no parameter" in node.log for node in nodes)

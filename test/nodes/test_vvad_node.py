@@ -1,20 +1,17 @@
 import array
-import signal
 
 import pytest
 
 pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from sensor_msgs.msg import Image
 from std_msgs.msg import Bool, Header
 
 from support.graph import Camera, header, raw
-from support.scenes import LISTENING, TALKING, ids, play, share_speaking
+from support.scenes import LISTENING, TALKING, play, share_speaking
 from vvad_ros.media.encodings import header_time
-from vvad_ros.nodes.conversions import face_from
+from vvad_ros.media.messages import face_from
 
 
 def test_speaking_follows_the_face_and_carries_the_stamps(graph, clip, detector):
@@ -104,51 +101,3 @@ def test_diagnostics_count_frames_and_drops_then_report_the_stop(graph, clip):
     assert float(values()["processing_ms"]) > 0
     graph.until(lambda: reports[-1].status[0].level == DiagnosticStatus.ERROR)
     assert reports[-1].status[0].message == f"no images on {graph.namespace}/image_raw"
-
-
-def test_a_lifecycle_manager_can_drive_it(graph, clip):
-    node = graph.start(
-        "vvad_node", autostart="false", model="missing.safetensors", image_timeout=60
-    )
-    camera = Camera(graph)
-    assert graph.state() == "unconfigured"
-    assert not graph.transition("configure")
-    assert "missing.safetensors does not exist" in node.log
-    assert graph.set(model="default").successful
-    assert graph.transition("configure")
-    assert camera.publisher.get_subscription_count() == 0
-
-    assert graph.transition("activate")
-    before = camera.connect().play(clip[50:85])
-    assert before[-1].speaking
-    assert graph.transition("deactivate")
-    graph.until(lambda: not camera.answers[-1].speaking)
-    graph.until(lambda: camera.publisher.get_subscription_count() == 0)
-
-    assert all(map(graph.transition, ["cleanup", "configure", "activate"]))
-    after = camera.connect().play(clip[:5])
-    assert min(ids(after)) > max(ids(before))
-    assert graph.transition("shutdown")
-    assert graph.state() == "finalized"
-
-
-def test_an_impossible_transition_does_not_end_it(graph):
-    node = graph.start("vvad_node")
-    assert graph.state() == "active"
-    client = graph.node.create_client(ChangeState, "vvad_node/change_state")
-    graph.until(client.service_is_ready)
-    future = client.call_async(
-        ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
-    )
-    graph.until(lambda: future.done() or "refused a transition" in node.log)
-    assert graph.state() == "active"
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_ends_it_cleanly_and_withdraws_the_answer(graph, clip, number):
-    node = graph.start("vvad_node", image_timeout=60)
-    camera = Camera(graph).connect()
-    assert camera.play(clip[50:85])[-1].speaking
-    node.popen.send_signal(number)
-    graph.until(lambda: not camera.answers[-1].observable)
-    assert node.wait() == 0

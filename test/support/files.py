@@ -5,7 +5,10 @@ import cv2
 import numpy as np
 import pytest
 from rosbags import rosbag1, rosbag2
+from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
+
+EPOCH = 1_700_000_000 * 10**9
 
 
 def write_video(path, images, fps=30, rotation=0, options=None, sound=None):
@@ -29,8 +32,18 @@ def write_video(path, images, fps=30, rotation=0, options=None, sound=None):
     return path
 
 
-def write_bag(path, images, storage="mcap", topics=("/camera",), jpeg=False, stamped=True):
-    """At 30 fps. An image given as bytes is stored as it is, in a compressed message."""
+def write_bag(
+    path,
+    images,
+    storage="mcap",
+    topics=("/camera",),
+    jpeg=False,
+    stamped=True,
+    times=None,
+    packing=None,
+    first=0,
+):
+    """At 30 fps, or stamped with `times`. An image given as bytes is stored as it is."""
     ros1 = storage == "ros1"
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     kind = "sensor_msgs/msg/CompressedImage" if jpeg else "sensor_msgs/msg/Image"
@@ -39,13 +52,14 @@ def write_bag(path, images, storage="mcap", topics=("/camera",), jpeg=False, sta
     else:
         plugin = rosbag2.StoragePlugin[storage.upper()]
         writer = rosbag2.Writer(path, version=9, storage_plugin=plugin)
+    if packing:
+        writer.set_compression(rosbag2.CompressionMode[packing], rosbag2.CompressionFormat.ZSTD)
     with writer:
         connections = [writer.add_connection(topic, kind, typestore=store) for topic in topics]
-        for number, image in enumerate(images):
-            nanoseconds = 1_700_000_000 * 10**9 + round(number * 1e9 / 30)
-            stamp = store.types["builtin_interfaces/msg/Time"](
-                *divmod(nanoseconds * stamped, 10**9)
-            )
+        for number, image in enumerate(images, first):
+            nanoseconds = EPOCH + round(number * 1e9 / 30)
+            taken = nanoseconds if times is None else EPOCH + round(times[number] * 1e9)
+            stamp = store.types["builtin_interfaces/msg/Time"](*divmod(taken * stamped, 10**9))
             header = store.types["std_msgs/msg/Header"](*[number] * ros1, stamp, "camera")
             if jpeg:
                 data = image if isinstance(image, bytes) else cv2.imencode(".jpg", image)[1]
@@ -58,3 +72,13 @@ def write_bag(path, images, storage="mcap", topics=("/camera",), jpeg=False, sta
             for connection in connections:
                 writer.write(connection, nanoseconds, data)
     return path
+
+
+def read_bag(path):
+    """Each topic's messages, by the bag's own definitions."""
+    topics = {}
+    with AnyReader([path]) as reader:
+        for connection, _, data in reader.messages():
+            message = reader.deserialize(data, connection.msgtype)
+            topics.setdefault(connection.topic, []).append(message)
+    return topics

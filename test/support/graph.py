@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import rclpy
 from ament_index_python.packages import get_package_prefix
+from diagnostic_msgs.msg import DiagnosticArray
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
 from rcl_interfaces.srv import SetParametersAtomically
@@ -21,7 +22,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from vvad_ros.msg import Speaking
-from vvad_ros.nodes.conversions import image_message
+from vvad_ros.nodes.conversions import messages
 
 PATIENCE = 30  # seconds; only a failing test waits this long
 
@@ -31,7 +32,7 @@ def header(number):
 
 
 def raw(image, number):
-    return image_message(header(number), image)
+    return messages.image(header(number), image)
 
 
 def jpeg(image, number):
@@ -79,12 +80,12 @@ class Graph:
         self._processes.append(Process(command, self._folder / f"{len(self._processes)}.log"))
         return self._processes[-1]
 
-    def start(self, executable, *arguments, prefix=(), **parameters):
+    def start(self, executable, *arguments, prefix=(), namespace="", **parameters):
+        """`executable` is one of the package's, or a full path."""
         path = Path(get_package_prefix("vvad_ros"), "lib", "vvad_ros", executable)
         options = [part for item in parameters.items() for part in ("-p", "{}:={}".format(*item))]
-        return self.spawn(
-            *prefix, path, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *options
-        )
+        place = f"__ns:={self.namespace}/{namespace}".rstrip("/")
+        return self.spawn(*prefix, path, "--ros-args", "-r", place, *arguments, *options)
 
     def until(self, condition, patience=PATIENCE):
         deadline = time.monotonic() + patience
@@ -124,14 +125,32 @@ class Graph:
         return self.call(GetState, "vvad_node/get_state").current_state.label
 
 
+class Diagnostics:
+    def __init__(self, graph):
+        self._graph, self._reports = graph, graph.listen(DiagnosticArray, "/diagnostics")
+
+    def until(self, **wanted):
+        """The next status of this graph's whose values, `level` or `message` are those."""
+        self._reports.clear()
+
+        def found():
+            for status in (status for report in self._reports for status in report.status):
+                values = {pair.key: pair.value for pair in status.values}
+                values |= {"level": status.level, "message": status.message, "name": status.name}
+                if self._graph.namespace[1:] in status.name and wanted.items() <= values.items():
+                    return values
+
+        return self._graph.until(found)
+
+
 class Camera:
     """Sends an image only when the last is answered, so a slow machine drops none."""
 
-    def __init__(self, graph, kind=Image, topic="image_raw", reliable=True):
+    def __init__(self, graph, kind=Image, topic="image_raw", reliable=True, answers="speaking"):
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=10, reliability=policy)
         self.publisher = graph.node.create_publisher(kind, topic, qos)
-        self.answers = graph.listen(Speaking, "speaking")
+        self.answers = graph.listen(Speaking, answers)
         self._graph, self._encode = graph, raw if kind is Image else jpeg
         self.number = 0
 

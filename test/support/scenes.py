@@ -29,6 +29,13 @@ def scene(size, *pieces):
     return canvas
 
 
+def audience(image, large):
+    """Thirty faces at 720p, of which those numbered in `large` are larger."""
+    head = image[20:105, 35:110]
+    places = ((k % 6 * 212, k // 6 * 144, 1.65 if k in large else 1.3) for k in range(30))
+    return scene((1280, 720), *((head, *place) for place in places))
+
+
 def moved(image, x=0.0, y=0.0, degrees=0.0, scale=1.0):
     height, width = image.shape[:2]
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), degrees, scale)

@@ -8,6 +8,7 @@ from typing import NoReturn, TypeVar
 from vvad_ros.options import Options
 from vvad_ros.settings import (
     AudioSettings,
+    CheckSettings,
     FusionSettings,
     FusionTrainingSettings,
     InputSettings,
@@ -56,15 +57,33 @@ def build_parser() -> argparse.ArgumentParser:
         (("--segments",), "Who spoke when, as .csv or .rttm."),
         (("--video",), "The input with its faces marked, as .mp4, .mkv or .mov."),
         (("--plot",), "A timeline, as .png, .svg or .pdf."),
+        (("--bag",), "A ROS 2 bag of the nodes' topics: a new folder, or one .mcap file."),
     ):
         outputs.add_argument(*flags, type=Path, metavar="FILE", help=purpose)
+    outputs.add_argument(
+        "--bag-inputs", action="store_true", help="Put the images and the sound in that bag too."
+    )
     outputs.add_argument("-q", "--quiet", action="store_true", help="No summary or progress bar.")
     _add_options(run, "inputs", InputSettings, RunSettings)
-    _add_options(run, "detector", Settings)
-    run.add_argument(
-        "--audio", action="store_true", help="Fuse each input's sound, or a camera's microphone."
+    _add_judging(run, "Fuse each input's sound, or a camera's microphone.")
+
+    check = verb("check", "Replay a recording, and fail unless who spoke when is as expected.")
+    check.add_argument("input", metavar="BAG", help="A bag, a video or an image folder.")
+    check.add_argument(
+        "--expect",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="A CSV file with face, start and end, or a bag with a recorded /speaking topic.",
     )
-    _add_options(run, "with --audio", AudioSettings, FusionSettings)
+    check.add_argument("--update", action="store_true", help="Write what is found to that file.")
+    check.add_argument("--junit", type=Path, metavar="FILE", help="The result as JUnit XML.")
+    check.add_argument(
+        "--plot", type=Path, metavar="FILE", help="Both timelines, as .png, .svg or .pdf."
+    )
+    _add_options(check, "comparing", CheckSettings)
+    _add_options(check, "input", InputSettings)
+    _add_judging(check, "Fuse the input's sound, and compare the fused answers.")
 
     label = verb("label", "Make training labels from recordings' own sound.")
     label.add_argument(
@@ -133,6 +152,12 @@ def build_parser() -> argparse.ArgumentParser:
 
 def settings_from(arguments: argparse.Namespace, kind: type[T]) -> T:
     return kind(**{name: getattr(arguments, name) for name in kind.options()})
+
+
+def _add_judging(parser: argparse.ArgumentParser, audio: str) -> None:
+    _add_options(parser, "detector", Settings)
+    parser.add_argument("--audio", action="store_true", help=audio)
+    _add_options(parser, "with --audio", AudioSettings, FusionSettings)
 
 
 def _add_data(parser: argparse.ArgumentParser, more: str = "") -> None:

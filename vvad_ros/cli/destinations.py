@@ -6,6 +6,8 @@ from pathlib import Path
 
 from vvad_ros.errors import VvadError
 
+PICTURES = (".png", ".svg", ".pdf")
+
 
 def check_suffix(option: str, path: Path | None, suffixes: Sequence[str]) -> None:
     if path and path.suffix.lower() not in suffixes:
@@ -15,6 +17,7 @@ def check_suffix(option: str, path: Path | None, suffixes: Sequence[str]) -> Non
 def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -> None:
     """Each output can be written, and replaces neither another nor any part of an input."""
     protected = {path.expanduser().resolve() for path in inputs}
+    protected |= {path.parent for path in protected if path.name == "metadata.yaml"}
     taken = set()
     for path in filter(None, outputs):
         target = path.resolve()
@@ -24,7 +27,7 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
             raise VvadError(f"{path} is named for two outputs: give each its own name")
         taken.add(target)
         if path.is_dir():
-            raise VvadError(f"{path} is a folder: give a file's name")
+            raise VvadError(f"{path} is a folder, and is not replaced: give another name")
         if not path.exists() and not target.parent.is_dir():
             raise VvadError(f"cannot write {path}: make the folder {path.parent} first")
         if not os.access(path if path.exists() else target.parent, os.W_OK):

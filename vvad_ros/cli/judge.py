@@ -1,26 +1,22 @@
 """What `vvad run` does with one input, in its own process or in a job's."""
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
 from tqdm import tqdm
 
-from vvad_ros.audio.sound import Sound
 from vvad_ros.cli.arguments import settings_from
-from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.files import replacing
-from vvad_ros.fusion.listening import Listener
 from vvad_ros.media import reports
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.history import History
-from vvad_ros.media.inputs import open_source
-from vvad_ros.media.source import Frame, Source
 from vvad_ros.media.video_writer import VideoWriter
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.models.checkpoint import DEFAULT_FUSION, model_path
+from vvad_ros.playback import Playback, Player, Setup
 from vvad_ros.settings import AudioSettings, FusionSettings, InputSettings, Settings
 
 
@@ -28,6 +24,7 @@ class Task(NamedTuple):
     name: str
     video: Path | None
     plot: Path | None
+    bag: Path | None
 
 
 class Outcome(NamedTuple):
@@ -40,68 +37,72 @@ class Outcome(NamedTuple):
 Recorder = Callable[[str, bool], None]
 
 
-class Judge:
-    """Making one loads the models, so a bad one is no input's fault."""
+def setup_from(arguments: argparse.Namespace) -> Setup:
+    return Setup(
+        settings_from(arguments, Settings),
+        settings_from(arguments, InputSettings),
+        arguments.audio,
+        settings_from(arguments, AudioSettings),
+        settings_from(arguments, FusionSettings),
+    )
 
+
+def models_of(setup: Setup) -> list[Path]:
+    return [model_path(setup.detector.model), model_path(setup.fusion.fusion_model, DEFAULT_FUSION)]
+
+
+class Judge:
     def __init__(self, arguments: argparse.Namespace, progress: bool) -> None:
-        self._settings = settings_from(arguments, Settings)
-        self._inputs = settings_from(arguments, InputSettings)
-        self._hearing = (
-            settings_from(arguments, AudioSettings),
-            settings_from(arguments, FusionSettings),
-        )
-        self._audio, self._progress = arguments.audio, progress
-        self._runtime = open_runtime(self._settings.device, self._settings.threads)
-        self._fresh_pipeline()
+        self._player, self._bag_inputs = Player(setup_from(arguments)), arguments.bag_inputs
+        self._hidden = None if progress else True  # None: shown on a terminal only
 
     def judge(self, task: Task, record: Recorder | None) -> Outcome:
         history, fault = History(task.name, keep_probabilities=task.plot is not None), ""
-        warnings: list[str] = []
-        detector, listener = self._fresh_pipeline()
         with ExitStack() as files:
-            writer, source = None, None
+            playback = None
             try:
-                source = open_source(task.name, self._inputs)
-                for frame, sounds in self._frames(source, warnings):
-                    result = detector.update(frame.picture, frame.time)
-                    if listener:
-                        result = listener.update(result, frame.time, sounds)
-                    history.add(frame.time, result)
-                    if record:
-                        record(reports.record(task.name, frame, result), source.live)
-                    if task.video:
-                        writer = writer or files.enter_context(
-                            closing(VideoWriter(files.enter_context(replacing(task.video))))
-                        )
-                        writer.write(annotate(frame.image, result.faces), frame.time)
+                playback = self._player.open(task.name)
+                self._play(playback, task, history, record, files)
             except VvadError as error:
                 fault = f"{task.name}: {str(error).removeprefix(f'{task.name}: ')}"
             except KeyboardInterrupt:
-                if not (source and source.live):  # for a camera, this is how a run ends
+                if not (playback and playback.source.live):  # for a camera, this is how a run ends
                     raise
         if task.plot and history.frames:
             _plot(history, task.plot)
-        return Outcome(history, warnings, fault)
+        return Outcome(history, list(playback.warnings()) if playback else [], fault)
 
-    def _fresh_pipeline(self) -> tuple[SpeakingDetector, Listener | None]:
-        listener = Listener(*self._hearing) if self._audio else None
-        return SpeakingDetector(self._settings, self._runtime), listener
+    def _play(
+        self,
+        playback: Playback,
+        task: Task,
+        history: History,
+        record: Recorder | None,
+        files: ExitStack,
+    ) -> None:
+        source, video, bag = playback.source, None, None
+        if task.bag:
+            from vvad_ros.media.bag_writer import writing_bag  # rosbags is slow to load
 
-    def _frames(self, source: Source, warnings: list[str]) -> Iterator[tuple[Frame, list[Sound]]]:
-        """Each frame with its sound, under a progress bar."""
-        name, heard = source.name, False
-        hidden = None if self._progress else True  # None: shown on a terminal only
-        with tqdm(desc=Path(name).name, unit="frame", leave=False, disable=hidden) as progress:
-            for frame, sounds in source.with_sound(self._audio):
-                heard |= bool(sounds)
-                progress.total = source.length
-                progress.update()
-                yield frame, sounds
-        if self._audio and not heard:
-            warnings.append(f"{name} has no sound: it rests on video")
-        if source.skipped:
-            cause = source.first_fault
-            warnings.append(f"{name}: skipped {source.skipped} broken, the first because {cause}")
+            bag = files.enter_context(writing_bag(task.bag, self._bag_inputs))
+            files.callback(lambda: bag.write_turns(playback.end_turns()))
+        with tqdm(
+            desc=Path(task.name).name, unit="frame", leave=False, disable=self._hidden
+        ) as bar:
+            for frame, sounds in playback.frames(self._bag_inputs):
+                moment = playback.judge(bag.as_stored(frame) if bag else frame, sounds)
+                history.add(frame.time, moment.result)
+                if record:
+                    record(reports.record(task.name, frame, moment.result), source.live)
+                if bag:
+                    bag.write(moment)
+                if task.video:
+                    video = video or files.enter_context(
+                        closing(VideoWriter(files.enter_context(replacing(task.video))))
+                    )
+                    video.write(annotate(frame.image, moment.result.faces), frame.time)
+                bar.total = source.length
+                bar.update()
 
 
 def _plot(history: History, path: Path) -> None:

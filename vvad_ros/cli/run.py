@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import TextIO
 
 from vvad_ros.cli.arguments import settings_from
-from vvad_ros.cli.destinations import check_destinations, check_suffix
-from vvad_ros.cli.judge import Judge, Outcome, Task
+from vvad_ros.cli.destinations import PICTURES, check_destinations, check_suffix
+from vvad_ros.cli.judge import Judge, Outcome, Task, models_of, setup_from
 from vvad_ros.cli.main import report, warn
 from vvad_ros.cli.workers import spread
+from vvad_ros.errors import VvadError
 from vvad_ros.files import replacing
 from vvad_ros.media import reports
 from vvad_ros.media.inputs import refuse_camera
-from vvad_ros.models.checkpoint import DEFAULT_FUSION, model_path
 from vvad_ros.process import tune_process
 from vvad_ros.settings import RunSettings
 
@@ -41,17 +41,21 @@ class _Run:
 
         check_suffix("--segments", arguments.segments, list(_SEGMENT_WRITERS))
         check_suffix("--video", arguments.video, (".mp4", ".mkv", ".mov"))
-        check_suffix("--plot", arguments.plot, (".png", ".svg", ".pdf"))
+        check_suffix("--plot", arguments.plot, PICTURES)
         videos = _one_each(arguments.video, arguments.inputs)
         plots = _one_each(arguments.plot, arguments.inputs)
         records = None if self._to_stdout else arguments.output
-        models = [model_path(arguments.model), model_path(arguments.fusion_model, DEFAULT_FUSION)]
-        check_destinations(
-            [records, arguments.segments, *videos, *plots], [*map(Path, arguments.inputs), *models]
-        )
+        bags = _one_each(arguments.bag, arguments.inputs)
+        inputs = [*map(Path, arguments.inputs), *models_of(setup_from(arguments))]
+        check_destinations([records, arguments.segments, *videos, *plots, *bags], inputs)
+        if arguments.bag_inputs and not arguments.bag:
+            raise VvadError("--bag-inputs needs --bag: name the bag to write")
+        for bag in filter(None, bags):
+            if bag.exists() and not (bag.suffix == ".mcap" and bag.is_file()):
+                raise VvadError(f"--bag {bag} exists: name a new folder, or a file ending in .mcap")
         for name in arguments.inputs if self._jobs > 1 else ():
             refuse_camera(Path(name), "leave out --jobs")
-        self._tasks = list(map(Task, arguments.inputs, videos, plots))
+        self._tasks = list(map(Task, arguments.inputs, videos, plots, bags))
         self._judge = Judge(arguments, progress=not arguments.quiet)
 
     def everything(self) -> int:

@@ -44,7 +44,8 @@ class Roster:
                     break
             else:
                 new.append(sighting)
-        if (excess := len(squares) + sum(face.sure for face in new) - most) >= self.left_out(time):
+        excess = len(squares) + sum(face.logit > 0 for face in new) - most
+        if excess >= self.left_out(time):
             self._left_out, self._left_out_at = excess, time
         wanted = [face for face in new if abs(face.pose.axis) >= self.smallest_wanted(most)]
         return sorted(wanted, key=lambda face: -abs(face.pose.axis))[:most]

@@ -91,7 +91,7 @@ class FaceTracker:
 
     def _plan(self, picture: Picture, time: float, settings: Settings) -> View | None:
         sure = [track.sure for track in self._roster.tracks]
-        smallest = self._roster.smallest_wanted(settings.max_faces)
+        smallest = 0 if self.left_out else self._roster.smallest_wanted(settings.max_faces)
         return self._finder.plan(picture.size, time, time - self._time, sure, smallest)
 
     def _look(self, view: View | None, picture: Picture) -> Callable[[], list[Sighting]]:

@@ -31,7 +31,7 @@ def read_corpus(folder: Path) -> list[Clip]:
     if not clips:
         raise VvadError(f"{folder / CLIPS} lists no recording: add some")
     rows = read_table(folder / SPEECH, ["file", "start", "end"])
-    for row in sorted(rows, key=lambda row: _label(row) == "silent"):
+    for row in sorted(rows, key=lambda row: row.label() == "silent"):
         if _key(row) not in clips:
             raise row.error(f"{_file(row)!r} is not in {CLIPS}: add it there or correct the name")
         _add_span(clips[_key(row)], row)
@@ -50,23 +50,14 @@ def _plain(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
 
 
-def _label(row: Row) -> str:
-    return _plain(row.cells.get("label", "speech"))
-
-
 def _add_span(clip: Clip, row: Row) -> None:
-    span = start, end = row.seconds("start"), row.seconds("end")
-    if end <= start:
-        raise row.error(f"the span ends at {end:g} s and starts at {start:g} s: swap them")
-    label = _label(row)
-    if label == "speech":
+    span = start, end = row.span()
+    if row.label() == "speech":
         clip.speech.append(span)
-        if row.cells.get("x") or row.cells.get("y"):
-            clip.places[span] = (row.share("x"), row.share("y"))
-    elif label == "unsure":
+        if place := row.place():
+            clip.places[span] = place
+    elif row.label() == "unsure":
         clip.unsure.append(span)
-    elif label != "silent":
-        raise row.error(f"label is {row.cells['label']!r}: write speech, silent or unsure")
     elif any(first < end and start < last for first, last in clip.speech):
         raise row.error("this silence overlaps speech: shorten or split the row of speech")
 

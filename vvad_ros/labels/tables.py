@@ -3,7 +3,6 @@
 import csv
 import io
 import math
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,37 +11,56 @@ from vvad_ros.errors import VvadError, first_line
 from vvad_ros.files import replacing
 from vvad_ros.media.reports import as_text
 
+MAX_BYTES = 64 * 2**20
+
+_LATEST = 2.0**32  # seconds; no stamp is later
+
 
 class Row(NamedTuple):
-    place: str  # file and line, for messages
+    line: str  # with its file, for messages
     cells: dict[str, str]
 
-    def seconds(self, column: str) -> float:
-        return self._number(column, sys.float_info.max, "seconds, such as 1.25")
+    def span(self, signed: bool = False) -> tuple[float, float]:
+        limits, wanted = (-_LATEST * signed, _LATEST), "seconds, such as 1.25"
+        start, end = (self._number(column, *limits, wanted) for column in ("start", "end"))
+        if end <= start:
+            raise self.error(f"the span ends at {end:g} s and starts at {start:g} s: swap them")
+        return start, end
 
-    def share(self, column: str) -> float:
-        return self._number(column, 1, "a share of the image, from 0 to 1")
+    def place(self) -> tuple[float, float] | None:
+        if not (self.cells.get("x") or self.cells.get("y")):
+            return None
+        wanted = "a share of the image, from 0 to 1"
+        return self._number("x", 0, 1, wanted), self._number("y", 0, 1, wanted)
 
-    def _number(self, column: str, most: float, wanted: str) -> float:
+    def label(self) -> str:
+        label = self.cells.get("label", "speech")
+        if label.lower() not in ("speech", "silent", "unsure"):
+            raise self.error(f"label is {label!r}: write speech, silent or unsure")
+        return label.lower()
+
+    def _number(self, column: str, least: float, most: float, wanted: str) -> float:
         text = self.cells.get(column, "")
         try:
             value = float(text.replace(",", "."))
         except ValueError:
             value = math.nan
-        if not 0 <= value <= most:
+        if not least <= value <= most:
             raise self.error(f"{column} is {text!r}: write {wanted}")
         return value
 
     def error(self, message: str) -> VvadError:
-        return VvadError(f"{self.place}: {message}")
+        return VvadError(f"{self.line}: {message}")
 
 
 def read_table(path: Path, required: Sequence[str]) -> list[Row]:
     """The rows under the first line that names the `required` columns, in any case or order."""
     try:
+        if path.stat().st_size > MAX_BYTES:
+            raise VvadError(f"{path} is over the limit of {MAX_BYTES >> 20} MB: give a CSV file")
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
-        raise VvadError(f"cannot read {path} ({first_line(error)}): see docs/labels.md") from error
+        raise VvadError(f"cannot read {path} ({first_line(error)}): check the path") from error
     except UnicodeDecodeError as error:
         raise VvadError(f"{path} is not UTF-8: save it as CSV UTF-8") from error
     for separator in ",;\t|":

@@ -6,20 +6,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rosbags.highlevel import AnyReader
+from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.interfaces import Connection
-from rosbags.typesys import Stores, get_typestore
 
 from vvad_ros.audio.messages import AUDIO_TYPES, INFO_TYPE, AudioDecoder
 from vvad_ros.audio.sound import Sound
 from vvad_ros.errors import VvadError, first_line
+from vvad_ros.media.bag_files import readable, unfinished
+from vvad_ros.media.bag_types import known_types
 from vvad_ros.media.encodings import COMPRESSED, RAW, header_time, picture_of
+from vvad_ros.media.messages import result_from
 from vvad_ros.media.source import Shot, Source
+from vvad_ros.results import Speaking
 from vvad_ros.settings import InputSettings
+
+_ZSTD = b"\x28\xb5\x2f\xfd"
 
 
 class Bag(Source):
-    """`paths` are one bag file or folder, or the storage files of a folder without metadata."""
+    """One that was cut off gives all that it holds, and then an error."""
 
     def __init__(self, name: str, paths: list[Path], settings: InputSettings) -> None:
         super().__init__(name)
@@ -31,8 +36,19 @@ class Bag(Source):
             if not images:
                 raise VvadError("the bag has no image topic: record the camera's topic too")
             self.length = sum(connection.msgcount for connection in images)
-            for message, received in _read(reader, images):
-                yield header_time(message.header) or received, partial(picture_of, message)
+            for message, recorded in self._read(reader, images):
+                time = header_time(message.header) or recorded
+                yield Shot(time, partial(picture_of, message), message, recorded)
+            self._check_whole()
+
+    def answers(self, kind: str, topic: str) -> Iterator[tuple[float, Speaking]]:
+        """The results that it holds on a topic of that type, each with its stamp."""
+        with self._open() as reader:
+            if not (chosen := _choose(reader.connections, [kind], topic, "expect")):
+                raise VvadError(f"the bag has no {kind} topic: record it, or use `vvad run --bag`")
+            for message, recorded in self._read(reader, chosen):
+                yield header_time(message.header) or recorded, result_from(message)
+            self._check_whole()
 
     def sounds(self) -> Iterator[Sound]:
         with self._open() as reader:
@@ -47,16 +63,18 @@ class Bag(Source):
             infos = [c for c in reader.connections if c.msgtype == INFO_TYPE]
             infos = [c for c in infos if c.topic.rpartition("/")[0] == folder] or infos
             decoder = AudioDecoder()
-            decoder.info = next((info for info, _ in _read(reader, infos)), None)
-            for message, received in _read(reader, audio):
+            decoder.info = next((info for info, _ in self._read(reader, infos)), None)
+            for message, received in self._read(reader, audio):
                 yield from decoder.decode(message, received)
 
     @contextmanager
     def _open(self) -> Iterator[AnyReader]:
         try:
-            # Humble's sqlite3 bags hold no definitions. Image's is the same in every distro.
-            known = get_typestore(Stores.ROS2_HUMBLE)
-            with AnyReader(self._paths, default_typestore=known) as reader:
+            # Humble's sqlite3 bags hold no definitions.
+            paths: list[Any] = list(map(readable, self._paths))
+            with AnyReader(paths, default_typestore=known_types()) as reader:
+                if not reader.message_count:
+                    self._check_whole()
                 yield reader
         except VvadError as error:
             raise self.error(str(error)) from error
@@ -66,11 +84,21 @@ class Bag(Source):
                 "repair it with `ros2 bag reindex`, `mcap recover` or `rosbag reindex`"
             ) from error
 
+    def _check_whole(self) -> None:
+        if fault := unfinished(self._paths):
+            raise VvadError(fault)
 
-def _read(reader: AnyReader, connections: list[Connection]) -> Iterator[tuple[Any, float]]:
-    if connections:  # to rosbags, none means all
-        for connection, received, data in reader.messages(connections):
-            yield reader.deserialize(data, connection.msgtype), received * 1e-9
+    def _read(self, reader: AnyReader, wanted: list[Connection]) -> Iterator[tuple[Any, float]]:
+        """To rosbags, no connection would mean all."""
+        for connection, recorded, data in reader.messages(wanted) if wanted else ():
+            try:
+                message = reader.deserialize(data, connection.msgtype)
+            except AnyReaderError as error:
+                packed = "compressed, and metadata.yaml is missing: run `ros2 bag reindex`"
+                cause = packed if data[:4] == _ZSTD else f"corrupt ({first_line(error)})"
+                self.skip(f"a message on {connection.topic} is {cause}")
+            else:
+                yield message, recorded // 1000 / 1e6
 
 
 def _choose(
@@ -78,12 +106,12 @@ def _choose(
 ) -> list[Connection]:
     fitting = [connection for connection in connections if connection.msgtype in kinds]
     topics = sorted({connection.topic for connection in fitting})
-    listing = ", ".join(topics) or "none"
+    listing, what = ", ".join(topics) or "none", kinds[0] if noun == "expect" else noun
     if not wanted:
         if len(topics) > 1:
             option = "--topic" if noun == "image" else f"--{noun}-topic"
-            raise VvadError(f"the bag has several {noun} topics; name one ({option}): {listing}")
+            raise VvadError(f"the bag has several {what} topics; name one ({option}): {listing}")
         return fitting
     if chosen := [c for c in fitting if c.topic.strip("/") == wanted.strip("/")]:
         return chosen
-    raise VvadError(f"the bag has no {noun} topic {wanted}; choose from: {listing}")
+    raise VvadError(f"the bag has no {what} topic {wanted}; choose from: {listing}")

@@ -34,7 +34,7 @@ class Camera(Source):
                     "and check that you are in the `video` group"
                 )
             while (image := capture.read()[1]) is not None:
-                yield time.monotonic(), partial(as_picture, image)
+                yield Shot(time.monotonic(), partial(as_picture, image))
             raise self.error("the camera stopped sending images: check its cable")
         finally:
             capture.release()

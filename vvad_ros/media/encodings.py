@@ -85,8 +85,11 @@ def picture_of(message: Any) -> Picture:
 
 
 def header_time(header: Any) -> float:
-    """A header's stamp in seconds; 0 if its driver set none."""
-    return float(header.stamp.sec + header.stamp.nanosec * 1e-9)
+    """A header's stamp in seconds; 0 if its driver set none.
+
+    It is cut to microseconds, which a float holds exactly enough wherever time is counted from.
+    """
+    return float(header.stamp.sec + header.stamp.nanosec // 1000 / 1e6)
 
 
 def _read_raw(message: Any) -> Picture:

@@ -28,7 +28,7 @@ class ImageFolder(Source):
 
     def shots(self) -> Iterator[Shot]:
         for number, path in enumerate(self._files):
-            yield number / self._fps, partial(_read, path)
+            yield Shot(number / self._fps, partial(_read, path))
 
 
 def _read(path: Path) -> Picture:

@@ -1,6 +1,7 @@
 """Decoding JPEG, PNG and the like. A file is known by its bytes, and its size is checked first."""
 
 import io
+import warnings
 
 import cv2
 import numpy as np
@@ -19,7 +20,10 @@ def open_image(data: bytes) -> Picture:
     from PIL import Image  # here, so that a node with a raw camera does not load it
 
     try:
-        header = Image.open(io.BytesIO(data), formats=_FORMATS)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of large sizes and odd tags
+            header = Image.open(io.BytesIO(data), formats=_FORMATS)
+            upright = header.format != "JPEG" or header.getexif().get(_EXIF_ORIENTATION, 1) == 1
         check_size(*header.size)
     except Image.DecompressionBombError as error:
         message = f"the image is over the limit of {MAX_SIDE} a side: scale it down"
@@ -31,7 +35,7 @@ def open_image(data: bytes) -> Picture:
     if data.startswith(b"\xff\xd8"):
         if data.rfind(b"\xff\xd9") < 0:  # OpenCV 4.5 would fill in the rest
             raise VvadError(_CORRUPT)
-        if header.getexif().get(_EXIF_ORIENTATION, 1) == 1:  # or decoding turns it
+        if upright and header.format == "JPEG":  # or decoding turns it
             return _Jpeg(data, header.size)
     return _decoded(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
 

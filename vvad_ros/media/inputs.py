@@ -9,7 +9,8 @@ from vvad_ros.media.folder import ImageFolder, image_files
 from vvad_ros.media.source import Source, natural_order
 from vvad_ros.settings import InputSettings
 
-_BAG_SUFFIXES = (".bag", ".mcap", ".db3")
+_STORAGE = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
+_BAG_SUFFIXES = (".bag", ".bag.active", *_STORAGE)
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mkv", ".mov", ".avi", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
 
@@ -33,14 +34,14 @@ def _open(name: str, settings: InputSettings) -> Source:
         raise VvadError(f"{name}: no such file, folder or camera: check the path")
     if path.is_char_device():
         return Camera(name, str(path))
-    if bag := _bag_paths(path):
+    if bag := bag_paths(path):
         from vvad_ros.media.bag import Bag
 
         return Bag(name, bag, settings)
     if path.is_dir():
         if not (files := image_files(path)):
             raise VvadError(
-                f"{name}: the folder holds no images and no bag: name its files instead"
+                f"{name}: the folder holds no images, and is no ROS 2 bag: name its files instead"
             )
         return ImageFolder(name, files, settings.fps)
     from vvad_ros.media.video import VideoFile
@@ -63,18 +64,19 @@ def recordings_in(path: Path) -> list[Path]:
 
 
 def _recordings(path: Path) -> Iterator[Path]:
-    if _bag_paths(path) or path.suffix.lower() in VIDEO_SUFFIXES:
+    if bag_paths(path) or path.suffix.lower() in VIDEO_SUFFIXES:
         yield path
     elif path.is_dir():
         for inner in natural_order(path.glob("[!.]*")):
             yield from _recordings(inner)
 
 
-def _bag_paths(path: Path) -> list[Path]:
+def bag_paths(path: Path) -> list[Path]:
+    """A bag's file or folder, or the storage files of a folder without metadata."""
     if not path.is_dir():
         if path.name == "metadata.yaml":
-            return [path.parent]
-        return [path] if path.suffix in _BAG_SUFFIXES else []
-    if (path / "metadata.yaml").is_file():
+            return bag_paths(path.parent)
+        return [path] if path.name.endswith(_BAG_SUFFIXES) else []
+    if (metadata := path / "metadata.yaml").is_file() and metadata.stat().st_size:
         return [path]
-    return natural_order([*path.glob("*.mcap"), *path.glob("*.db3")])
+    return natural_order(file for file in path.glob("[!.]*") if file.name.endswith(_STORAGE))

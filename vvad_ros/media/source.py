@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Generator, Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,14 +13,23 @@ from vvad_ros.media.encodings import UnsupportedEncoding
 from vvad_ros.media.read_ahead import read_ahead
 from vvad_ros.pictures import Picture
 
-#: An image's time in seconds on any clock, and a function that decodes it.
-Shot = tuple[float, Callable[[], Picture]]
+_FIRST_STAMP = 1.0  # for an input that has no stamps; to ROS, 0 means none
+
+
+class Shot(NamedTuple):
+    time: float  # in seconds, on any clock
+    decode: Callable[[], Picture]
+    message: Any = None
+    recorded: float = 0.0
 
 
 class Frame(NamedTuple):
     number: int  # from 0; a skipped image keeps its number
     time: float  # seconds from the first frame
     picture: Picture  # as it was stored; the detector converts only what it reads
+    stamp: float = 0.0  # a bag's own; otherwise `time` and one second
+    message: Any = None  # from a bag: the image's,
+    recorded: float = 0.0  # and when it was recorded
 
     @property
     def image(self) -> np.ndarray:
@@ -64,7 +73,7 @@ class Source:
 
     def _frames(self) -> Generator[Frame, None, None]:
         self.skipped, self.first_fault, self._start = 0, "", None
-        for number, (time, decode) in enumerate(self.shots()):
+        for number, (time, decode, message, recorded) in enumerate(self.shots()):
             try:
                 picture = decode().decoded()
             except VvadError as error:
@@ -73,7 +82,9 @@ class Source:
                 self.skip(str(error))
                 continue
             self._start = time if self._start is None else self._start
-            yield Frame(number, round(time - self._start, 6), picture)
+            elapsed = round(time - self._start, 6)
+            stamp = time if message else _FIRST_STAMP + elapsed
+            yield Frame(number, elapsed, picture, stamp, message, recorded)
         if self._start is None:
             raise self.error(self.first_fault or "it holds no images: check the recording")
 

@@ -13,7 +13,7 @@ from av.video.reformatter import VideoReformatter
 from vvad_ros.audio.sound import Sound, sound_of_frame
 from vvad_ros.errors import first_line
 from vvad_ros.media.source import Shot, Source
-from vvad_ros.pictures import Picture, Planar, as_picture, check_size
+from vvad_ros.pictures import MAX_SIDE, Picture, Planar, as_picture, check_size
 
 _PLANAR = ("yuv420p", "yuvj420p")
 _MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header says
@@ -26,7 +26,7 @@ class VideoFile(Source):
             return av.open(
                 str(Path(self.name).expanduser().resolve()),
                 metadata_errors="ignore",
-                options={"protocol_whitelist": "file"},
+                options={"protocol_whitelist": "file", "max_pixels": str(MAX_SIDE**2)},
             )
         except av.FFmpegError as error:
             raise self.error(
@@ -60,6 +60,8 @@ class VideoFile(Source):
             cover = stream and stream.disposition & av.stream.Disposition.attached_pic
             if not isinstance(stream, av.VideoStream) or cover or container.format.name == "tty":
                 raise self.error("it has no video stream: give a video, a bag or an image folder")
+            if max(stream.width, stream.height) > MAX_SIDE:
+                check_size(stream.width, stream.height)
             self.length = stream.frames or None
             yield from self._decode(container, stream)
 
@@ -76,7 +78,7 @@ class VideoFile(Source):
                     known = frame.time is not None and (start is None or frame.time > time)
                     time = frame.time if known else time + interval
                     start = time if start is None else start
-                    yield time, partial(_picture, frame, now, later)
+                    yield Shot(time, partial(_picture, frame, now, later))
         except av.FFmpegError as error:
             raise self.error(f"it breaks off ({first_line(error)}): copy it again") from error
         if start is not None and stream.duration and stream.time_base:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any
 
 from rclpy.node import Node
-from std_msgs.msg import Header
 
 import vvad_ros.msg as msg
 from vvad_ros.audio.messages import AUDIO_TYPES, INFO_TYPE, AudioDecoder
@@ -13,7 +12,7 @@ from vvad_ros.audio.microphone import Microphone
 from vvad_ros.audio.sound import Sound
 from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.errors import VvadError
-from vvad_ros.nodes.conversions import stamp_at
+from vvad_ros.nodes.conversions import messages
 from vvad_ros.nodes.matched import MatchedSubscription, SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import OnceLog, now, output, run, steady_timer
@@ -57,13 +56,8 @@ class AudioVadNode(Node):
         except VvadError as error:
             self._log.skipped(error)
             return
-        for time, active, probability, level in voices:
-            header = Header(stamp=stamp_at(time), frame_id=frame_id)
-            self._voice.publish(
-                msg.VoiceActivity(
-                    header=header, active=active, probability=probability, level=level
-                )
-            )
+        for voice in voices:
+            self._voice.publish(messages.voice(voice, frame_id))
 
     def _watch(self) -> None:
         self._info.poll()

@@ -13,7 +13,8 @@ from std_msgs.msg import Bool, Header
 import vvad_ros.msg as msg
 from vvad_ros.fusion.fuser import Fuser
 from vvad_ros.media.encodings import header_time
-from vvad_ros.nodes.conversions import fused_message, result_from, stamp_at, turn_message
+from vvad_ros.media.messages import result_from
+from vvad_ros.nodes.conversions import messages
 from vvad_ros.nodes.matched import MatchedSubscription, SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import linger, now, output, run, steady_timer
@@ -123,11 +124,11 @@ class FusionNode(Node):
             self._clock_offset = self._audio_time - self._audio_at
         if self._hearing or self._latched or self._open_header:
             stamp = now(self) if self._clock_offset is None else moment + self._clock_offset
-            self._answer(Header(stamp=stamp_at(stamp)), Speaking(), stamp)
+            self._answer(messages.header(stamp), Speaking(), stamp)
 
     def _answer(self, header: Header, seen: Speaking, stamp: float) -> None:
         fused = self._fuser.see(seen, stamp)
-        self._fused.publish(fused_message(header, fused))
+        self._fused.publish(messages.fused(header, fused))
         self._publish_turns(header, fused.turns)
         standing = fused.faces or fused.uses_audio or not self._fuser.idle
         self._open_header = header if standing else None
@@ -141,7 +142,7 @@ class FusionNode(Node):
 
     def _publish_turns(self, header: Header, turns: Iterable[Turn]) -> None:
         for turn in turns:
-            self._turns.publish(turn_message(header, turn))
+            self._turns.publish(messages.turn(header, turn))
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ from collections import deque
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from vvad_ros.detector import SpeakingDetector
 from vvad_ros.results import Speaking
 from vvad_ros.timeline import MAX_GAP
 
@@ -47,22 +48,33 @@ class Health:
         if latency is not None:
             self._latencies.append(latency)
 
-    def status(self, name: str, topic: str, device: str, stalled: bool) -> DiagnosticStatus:
+    def status(
+        self, name: str, topic: str, detector: SpeakingDetector, stalled: bool
+    ) -> DiagnosticStatus:
         rate = len(self._costs) / (time.monotonic() - self._since)
         dropped = self._dropped - self._dropped_before
-        faces = () if stalled else self._result.faces
+        faces, left_out = ((), 0) if stalled else (self._result.faces, detector.faces_left_out)
         if stalled:
             level, message = DiagnosticStatus.ERROR, self._fault or f"no images on {topic}"
         elif self._fault:
             level, message = DiagnosticStatus.WARN, self._fault
+        elif detector.gpu_fault:
+            level, message = DiagnosticStatus.WARN, detector.gpu_fault
+        elif left_out:
+            level = DiagnosticStatus.WARN
+            message = (
+                f"more faces than max_faces: following the {detector.settings.max_faces} largest"
+            )
         elif dropped > _MOST_DROPPED * (dropped + len(self._costs)):
             level, message = DiagnosticStatus.WARN, "images are being dropped"
         elif self._intervals and statistics.median(self._intervals) > 1 / _LOWEST_RATE:
             level, message = DiagnosticStatus.WARN, "too few images a second to read lips"
         else:
-            level, message = DiagnosticStatus.OK, "running"
+            full = len(faces) >= detector.settings.max_faces
+            level, message = DiagnosticStatus.OK, "running" + ", at max_faces" * full
         values = {
-            "device": device,
+            "device": detector.device,
+            "model": detector.settings.model,
             "rate_hz": f"{rate:.1f}",
             "processing_ms": _median_ms(self._costs),
             "latency_ms": _median_ms(self._latencies),
@@ -71,6 +83,7 @@ class Health:
             "broken": self._broken,
             "faces": len(faces),
             "observable_faces": sum(face.observable for face in faces),
+            "faces_left_out": left_out,
         }
         self._begin_span()
         return DiagnosticStatus(

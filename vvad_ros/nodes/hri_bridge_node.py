@@ -10,7 +10,7 @@ from std_msgs.msg import Bool
 
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.matching import Corners, match_faces
-from vvad_ros.nodes.conversions import result_from
+from vvad_ros.media.messages import result_from
 from vvad_ros.nodes.matched import MatchedSubscription
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import OnceLog, output, run, steady_timer

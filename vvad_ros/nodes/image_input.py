@@ -10,11 +10,11 @@ from vvad_ros.nodes.matched import MatchedSubscription
 
 
 class ImageInput(MatchedSubscription):
-    """The newest image of `image_raw`, or of `image_raw/compressed` if only that is published."""
+    """`image_raw`, or `image_raw/compressed` if only that is published: the newest, or `every`."""
 
-    def __init__(self, node: Node, on_image: Callable[[Any], None]) -> None:
-        topic = node.resolve_topic_name("image_raw")
-        super().__init__(node, ["image_raw", f"{topic}/compressed"], [RAW, COMPRESSED], on_image)
+    def __init__(self, node: Node, on_image: Callable[[Any], None], every: bool = False) -> None:
+        topics = ["image_raw", f"{node.resolve_topic_name('image_raw')}/compressed"]
+        super().__init__(node, topics, [RAW, COMPRESSED], on_image, None if every else 1)
 
     def explain(self) -> str:
         cure = "Start the camera, or name its topic with image_topic:="

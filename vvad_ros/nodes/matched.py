@@ -1,15 +1,15 @@
 """A subscription that takes its type and QoS from whoever publishes."""
 
-import importlib
 import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
-from rclpy.qos import DurabilityPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
+from vvad_ros.nodes.conversions import message_class
 from vvad_ros.options import Option
 
 _RELIABILITY = Option(
@@ -34,6 +34,7 @@ class MatchedSubscription:
 
     A reliable subscriber hears nothing from a best-effort publisher, and a best-effort one loses
     most large messages from a reliable one. With `latched`, a stored last value is fetched too.
+    With no `depth`, every message is kept until it is read.
     """
 
     def __init__(
@@ -42,7 +43,7 @@ class MatchedSubscription:
         topics: Sequence[str],
         types: Sequence[str],
         callback: Callable[[Any], None],
-        depth: int = 1,
+        depth: int | None = 1,
         latched: bool = False,
     ) -> None:
         self._node, self._types, self._callback = node, types, callback
@@ -95,14 +96,14 @@ class MatchedSubscription:
 
     def _subscribe(self, offer: Offer) -> None:
         self.offer = offer
-        package, _, name = offer.type.split("/")
         try:
-            kind = getattr(importlib.import_module(f"{package}.msg"), name)
+            kind = message_class(offer.type)
         except (ImportError, AttributeError):
-            cure = f"source the workspace that has the publisher's {package}"
+            cure = f"source the workspace that has the publisher's {offer.type.partition('/')[0]}"
             self._node.get_logger().error(f"cannot read {offer.topic} as {offer.type}: {cure}")
             return
-        qos = QoSProfile(depth=self._depth)
+        history = HistoryPolicy.KEEP_LAST if self._depth else HistoryPolicy.KEEP_ALL
+        qos = QoSProfile(history=history, depth=self._depth or 1)
         if not offer.reliable:
             qos.reliability = ReliabilityPolicy.BEST_EFFORT
         if offer.latched:

@@ -10,7 +10,8 @@ import vvad_ros.msg as msg
 from vvad_ros.errors import VvadError
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.encodings import decode
-from vvad_ros.nodes.conversions import face_from, image_message
+from vvad_ros.media.messages import face_from
+from vvad_ros.nodes.conversions import messages
 from vvad_ros.nodes.image_input import ImageInput
 from vvad_ros.nodes.running import OnceLog, output, run, steady_timer
 
@@ -55,7 +56,7 @@ class OverlayNode(Node):
         except VvadError as error:
             self._log.skipped(error)
         else:
-            self._overlay.publish(image_message(image.header, picture))
+            self._overlay.publish(messages.image(image.header, picture))
 
 
 def _take(waiting: deque[Any], message: Any) -> Any:

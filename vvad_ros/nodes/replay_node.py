@@ -1,91 +1,123 @@
 """`replay_node`: plays a video, bag, image folder or webcam as a camera topic."""
 
 import time
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 from rclpy.node import Node
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
 
 import vvad_ros.msg as msg
-from vvad_ros.audio.sound import Sound
 from vvad_ros.errors import VvadError
+from vvad_ros.media.encodings import header_time
 from vvad_ros.media.inputs import open_source
-from vvad_ros.nodes.conversions import audio_message, image_message, stamp_at
+from vvad_ros.media.schedule import schedule
+from vvad_ros.nodes.conversions import messages
+from vvad_ros.nodes.matched import SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import Finished, linger, output, run, steady_timer
+from vvad_ros.nodes.running import LOSSLESS_DEPTH, Finished, linger, output, run, steady_timer
 from vvad_ros.settings import InputSettings, ReplaySettings
-from vvad_ros.timeline import MAX_GAP
 
 _SETTLE = 0.2  # seconds for a subscriber, once seen, to see us too
+_POLL = 0.05
 
 
 class ReplayNode(Node):
-    """Waits for its subscribers, then plays in real time. Stamps keep the recording's intervals."""
+    """Waits for its subscribers, then plays. Stamps keep the recording's intervals at any rate."""
 
     def __init__(self, name: str = "replay_node", **options: Any) -> None:
         super().__init__(name, **options)
-        self._settings = Parameters(self, ReplaySettings).value
-        if not self._settings.source:
+        self._settings = settings = Parameters(self, ReplaySettings).value
+        if not settings.source:
             raise VvadError("source is not set: name a video, bag, image folder or camera")
-        self._source = open_source(self._settings.source, Parameters(self, InputSettings).value)
-        self._images = output(self, Image, "image_raw")
-        self._audio = output(self, msg.Audio, "audio") if self._settings.audio else None
+        self._source = open_source(settings.source, Parameters(self, InputSettings).value)
+        if self._source.live and (settings.lossless or settings.rate != 1):
+            raise VvadError("a camera sets its own pace: leave out rate and lossless")
+        self._cues = schedule(self._source, settings)
+        self._next = next(self._cues)  # a broken source fails now, not at the first subscriber
+        self._first_stamp = 0.0
+        self._images = output(
+            self, type(self._image(0)) if settings.lossless else Image, "image_raw"
+        )
+        depth = LOSSLESS_DEPTH if settings.lossless else 10
+        self._audio = output(self, msg.Audio, "audio", depth) if settings.audio else None
         simulated = self.get_parameter("use_sim_time").value
         self._sim_clock = self.create_publisher(Clock, "/clock", 10) if simulated else None
-        self._pictures = self._schedule()
-        self._next = next(self._pictures)  # a broken source fails now, not at the first subscriber
-        self._timer = steady_timer(self, 0.05, self._tick)
+        self._unanswered: Any = None  # the header of an image that holds the next one back
+        self._silence = SilenceWatch()
+        if settings.lossless:
+            self.create_subscription(msg.Speaking, "speaking", self._on_answer, 10)
+        self._timer = steady_timer(self, _POLL, self._tick)
         self._start: float | None = None
-        self._first_stamp = 0.0
-
-    def _schedule(self) -> Iterator[tuple[float, np.ndarray, list[Sound]]]:
-        """The seconds from the start at which each picture is due, with the sound timed from it."""
-        interval = 1 / 30
-        due = -interval
-        while True:
-            last = -MAX_GAP * 2
-            for frame, sounds in self._source.with_sound(self._settings.audio):
-                interval = frame.time - last if 0 < frame.time - last <= MAX_GAP else interval
-                last, due = frame.time, due + interval
-                yield due, frame.image, [s._replace(time=s.time - frame.time) for s in sounds]
-            for _ in range(round(self._settings.hold / interval)):
-                due += interval
-                yield due, frame.image, []
-            if not self._settings.loop:
-                return
+        self._ended = False
 
     def _tick(self) -> None:
         if self._start is None:
-            if all(p.get_subscription_count() for p in (self._images, self._audio) if p):
-                self._start = time.monotonic() + _SETTLE
-                self._first_stamp = time.time() + _SETTLE
-                self._wait_until(self._start)
-                self.get_logger().info(f"playing {self._source.name} on {self._images.topic_name}")
-            return
-        due, picture, sounds = self._next
-        live = self._source.live
-        stamp = time.time() if live else self._first_stamp + due
-        if self._sim_clock:
-            self._sim_clock.publish(Clock(clock=stamp_at(stamp)))
-        if self._audio:
-            for sound in sounds:
-                self._audio.publish(audio_message(self._header(stamp + sound.time), sound))
-        self._images.publish(image_message(self._header(stamp), picture))
-        try:
-            self._next = next(self._pictures)
-        except StopIteration:
+            self._begin()
+        elif self._unanswered:
+            self._wait_until(time.monotonic() + _POLL)
+            if self._silence.due():
+                self.get_logger().warning("waiting for an answer on speaking: is vvad_node active?")
+        elif self._ended:
             linger()
             skipped = f"; skipped {self._source.skipped} broken images" * bool(self._source.skipped)
             self.get_logger().info(f"reached the end of {self._source.name}{skipped}")
-            raise Finished from None
-        self._wait_until(0 if live else self._start + self._next[0])
+            raise Finished
+        else:
+            self._publish()
+            self._wait_for_next()
 
-    def _header(self, stamp: float) -> Header:
-        return Header(stamp=stamp_at(stamp), frame_id=self._settings.frame_id)
+    def _begin(self) -> None:
+        heard = all(p.get_subscription_count() for p in (self._images, self._audio) if p)
+        if heard and (not self._settings.lossless or self._answerer_listens()):
+            self._start, self._first_stamp = time.monotonic() + _SETTLE, time.time() + _SETTLE
+            self._wait_for_next()
+            self.get_logger().info(f"playing {self._source.name} on {self._images.topic_name}")
+
+    def _answerer_listens(self) -> bool:
+        """A recorder may subscribe sooner, and the first image would then go unanswered."""
+        readers = self.get_subscriptions_info_by_topic(self._images.topic_name)
+        writers = self.get_publishers_info_by_topic(self.resolve_topic_name("speaking"))
+        return any(
+            (reader.node_namespace, reader.node_name) == (writer.node_namespace, writer.node_name)
+            for reader in readers
+            for writer in writers
+        )
+
+    def _publish(self) -> None:
+        cue, lossless = self._next, self._settings.lossless
+        stamp = cue.stamp if lossless else self._first_stamp + cue.due
+        stamp = time.time() if self._source.live else stamp
+        if self._sim_clock:
+            self._sim_clock.publish(Clock(clock=messages.stamp(stamp)))
+        if self._audio:
+            for sound in cue.sounds:
+                header = messages.header(stamp + sound.time, self._settings.frame_id)
+                self._audio.publish(messages.audio(header, sound))
+        image = self._image(stamp)
+        self._images.publish(image)
+        self._unanswered = image.header if lossless else None
+        self._silence.heard()
+        self._next = next(self._cues, cue)
+        self._ended = self._next is cue
+
+    def _image(self, stamp: float) -> Any:
+        frame, header = self._next.frame, messages.header(stamp, self._settings.frame_id)
+        if not self._settings.lossless:
+            return messages.image(header, frame.image)
+        if frame.message and stamp == header_time(frame.message.header):
+            header.stamp = messages.same_header(frame.message.header).stamp  # to the nanosecond
+        return messages.exact_image(header, frame.picture, frame.message)
+
+    def _on_answer(self, answer: msg.Speaking) -> None:
+        if answer.header == self._unanswered:
+            self._unanswered = None
+            self._wait_for_next()
+
+    def _wait_for_next(self) -> None:
+        assert self._start is not None
+        due = self._start + self._next.due / self._settings.rate
+        self._wait_until(0 if self._source.live else due)
 
     def _wait_until(self, moment: float) -> None:
         self._timer.timer_period_ns = max(1000, round((moment - time.monotonic()) * 1e9))

@@ -20,6 +20,8 @@ from vvad_ros.errors import VvadError, first_line
 from vvad_ros.nodes.parameters import warn_of_unknown
 from vvad_ros.process import tune_process
 
+LOSSLESS_DEPTH = 1000  # of a topic of small messages, when a replay outruns its reader
+
 _MAX_WARNINGS = 100
 
 
@@ -86,11 +88,11 @@ def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-def output(node: Node, kind: type, topic: str) -> Any:
-    """A reliable, volatile publisher of depth 10, with the standard QoS overrides."""
+def output(node: Node, kind: type, topic: str, depth: int = 10) -> Any:
+    """A reliable, volatile publisher, with the standard QoS overrides."""
     overrides = QoSOverridingOptions.with_default_policies()
     try:
-        return node.create_publisher(kind, topic, 10, qos_overriding_options=overrides)
+        return node.create_publisher(kind, topic, depth, qos_overriding_options=overrides)
     except RuntimeError as error:
         raise VvadError(f"{first_line(error)}: check the qos_overrides of {topic}") from error
 

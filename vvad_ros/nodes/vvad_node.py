@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, Header
@@ -12,13 +12,13 @@ import vvad_ros.msg as msg
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.media.encodings import header_time, picture_of
-from vvad_ros.nodes.conversions import speaking_message, stamp_at
+from vvad_ros.nodes.conversions import messages
 from vvad_ros.nodes.health import Health
 from vvad_ros.nodes.image_input import ImageInput
 from vvad_ros.nodes.matched import SilenceWatch
 from vvad_ros.nodes.model_swap import ModelSwap
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import OnceLog, linger, now, output, run, steady_timer
+from vvad_ros.nodes.running import LOSSLESS_DEPTH, OnceLog, linger, now, output, run, steady_timer
 from vvad_ros.results import Speaking
 from vvad_ros.settings import NodeSettings, Settings
 
@@ -30,13 +30,15 @@ class VvadNode(LifecycleNode):
         super().__init__(name, **options)
         self._active_timers: list[Any] = []
         self._detector: SpeakingDetector | None = None
-        self._next_id = 1
+        self._next_id, self._gpu_fault = 1, ""
         self._swap, self._restoring = ModelSwap(), False
         self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
         self._node_settings = Parameters(self, NodeSettings)
-        self._input = ImageInput(self, self._on_image)
-        self._speaking = output(self, msg.Speaking, "speaking")
-        self._anyone = output(self, Bool, "speaking/any")
+        self._lossless = self._node_settings.value.lossless
+        self._input = ImageInput(self, self._on_image, every=self._lossless)
+        depth = LOSSLESS_DEPTH if self._lossless else 10
+        self._speaking = output(self, msg.Speaking, "speaking", depth)
+        self._anyone = output(self, Bool, "speaking/any", depth)
         self._diagnostics = output(self, DiagnosticArray, "/diagnostics")
         self._log, self._health = OnceLog(self), Health()
         self._standing: Header | None = None  # of the last answer, until it is withdrawn
@@ -71,6 +73,7 @@ class VvadNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._stop()
         self._swap.cancel()
+        self._next_id = self._detector.next_id if self._detector else self._next_id
         self._detector = None
         return TransitionCallbackReturn.SUCCESS
 
@@ -131,43 +134,49 @@ class VvadNode(LifecycleNode):
         self._silence.heard()
         self._health.arrived(stamp or arrival)
         try:
-            result = self._detector.update(picture_of(image), stamp or arrival)
+            # A JPEG that is decoded only as far as needed gives slightly other pixels.
+            picture = picture_of(image).decoded() if self._lossless else picture_of(image)
+            result = self._detector.update(picture, stamp or arrival)
         except VvadError as error:
             self._health.broken(str(error))
             self._log.skipped(error)
             return
         self._publish(image.header, result)
         self._standing, self._answered_at = image.header, time.monotonic()
-        self._next_id = max([self._next_id, *(face.id + 1 for face in result.faces)])
         latency = now(self) - stamp if stamp else None
         self._health.processed(result, self._answered_at - arrival, latency)
 
     def _publish(self, header: Header, result: Speaking) -> None:
-        self._speaking.publish(speaking_message(header, result))
-        self._anyone.publish(Bool(data=result.speaking))
+        self._speaking.publish(messages.speaking(header, result))
+        self._anyone.publish(messages.flag(result.speaking))
 
     def _watch(self) -> None:
         self._input.poll()
         self._finish_swap()
-        if time.monotonic() - self._answered_at > self._node_settings.value.image_timeout:
+        if self._stalled() and not self._lossless:  # or a slow replay would get more answers
             self._withdraw()
+        if self._detector and self._detector.gpu_fault not in ("", self._gpu_fault):
+            self._gpu_fault = self._detector.gpu_fault
+            self.get_logger().error(self._gpu_fault)
         if self._silence.due():
             self.get_logger().warning(self._input.explain())
+
+    def _stalled(self) -> bool:
+        waited = time.monotonic() - self._answered_at
+        return not self._standing or waited > self._node_settings.value.image_timeout
 
     def _withdraw(self) -> None:
         """Say can't tell, on the camera's clock, so that no old answer is left standing."""
         if self._standing:
             stamp = header_time(self._standing) + time.monotonic() - self._answered_at
-            header = Header(stamp=stamp_at(stamp), frame_id=self._standing.frame_id)
+            header = messages.header(stamp, self._standing.frame_id)
             self._standing = None
             self._publish(header, Speaking())
 
     def _report(self) -> None:
         assert self._detector
         name = f"{self.get_fully_qualified_name()[1:]}: speaking"
-        stalled = self._standing is None
-        status = self._health.status(name, self._input.topic, self._detector.device, stalled)
-        status.values.append(KeyValue(key="model", value=self._detector.settings.model))
+        status = self._health.status(name, self._input.topic, self._detector, self._stalled())
         header = Header(stamp=self.get_clock().now().to_msg())
         self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
 
