@@ -125,7 +125,8 @@ def main() -> int:
     soak, minutes = {"detector": (soak_detector, 1440), "node": (soak_node, 30)}[arguments.what]
     memory, ratio = soak(60 * (arguments.minutes or minutes))
     targets = Targets()
-    targets.target("growth after the warm-up, MB", max(memory) - memory[0], 5)
+    lowest = np.minimum.accumulate(memory)  # the kernel may take back libraries' idle pages
+    targets.target("growth after the warm-up, MB", max(memory - lowest), 5)
     targets.target("a frame's cost at the end, over a new one's", ratio, 1.05)
     return targets.report()
 

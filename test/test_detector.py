@@ -231,6 +231,7 @@ from vvad_ros.media.encodings import decode
 SpeakingDetector().update(numpy.zeros((48, 64), "uint8"), 0)
 assert cv2.getNumThreads() == threads
 heavy = {"torch", "av", "rosbags", "matplotlib", "PIL", "rclpy", "vvad_ros.training"}
+heavy |= {"scipy", "sklearn", "timm"}
 print(heavy & set(sys.modules))
 """
     command = ["env", "CUDA_VISIBLE_DEVICES=", sys.executable, "-c", program]

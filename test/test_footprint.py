@@ -32,7 +32,7 @@ def test_every_dependency_has_an_aarch64_wheel():
     def published(name):
         platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
         command = [sys.executable, "-m", "pip", "index", "versions", name, "--only-binary=:all:"]
-        options = [*platforms, "--python-version=3.10", "--retries=0", "--timeout=10"]
+        options = [*platforms, "--python-version=3.11", "--retries=0", "--timeout=10"]
         return not subprocess.run([*command, *options], capture_output=True).returncode
 
     if not published("pip"):

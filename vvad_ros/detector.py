@@ -7,11 +7,11 @@ import numpy as np
 
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.faces.mouths import Mouth, MouthTracker
-from vvad_ros.models.checkpoint import describe_checkpoint, model_path
+from vvad_ros.models.checkpoint import model_path
 from vvad_ros.pictures import Picture
 from vvad_ros.regions import parse_regions, region_at
 from vvad_ros.results import Face, Speaking
-from vvad_ros.runtime.networks import Runtime, open_runtime
+from vvad_ros.runtime.networks import Runtime, open_runtime, runtime_for
 from vvad_ros.settings import Settings
 from vvad_ros.verdict import Verdict
 
@@ -26,10 +26,9 @@ class SpeakingDetector:
         self, settings: Settings | None = None, runtime: Runtime | None = None, first_id: int = 1
     ) -> None:
         self._settings = settings or Settings()
-        describe_checkpoint(model_path(self._settings.model))  # it fails before a GPU starts
         self.gpu_fault = ""  #: why it has left the GPU for the CPU, if it has
         self._result = Speaking()
-        runtime = runtime or open_runtime(self._settings.device, self._settings.threads)
+        runtime = runtime or runtime_for(self._settings)
         try:
             self._start(runtime, first_id)
         except RuntimeError as error:
@@ -38,8 +37,8 @@ class SpeakingDetector:
     def _start(self, runtime: Runtime, first_id: int) -> None:
         self._runtime = runtime
         self._mouths = MouthTracker(runtime, first_id)
-        self._crnn = runtime.crnn(model_path(self._settings.model))
-        self._mouths.engine.use(self._crnn)
+        self._reader = runtime.reader(model_path(self._settings.model))
+        self._mouths.engine.use(self._reader)
         self._verdicts: dict[int, Verdict] = {}
 
     def _leave_gpu(self, error: RuntimeError, first_id: int) -> None:
@@ -76,10 +75,12 @@ class SpeakingDetector:
             if name in changes and not declared.live:
                 raise VvadError(f"{name} is fixed once a detector exists: make a new detector")
         settings = dataclasses.replace(self._settings, **changes)
-        crnn = self._runtime.crnn(model_path(settings.model)) if "model" in changes else self._crnn
-        if crnn is not self._crnn:
-            self._mouths.engine.use(crnn)
-            self._crnn, self._verdicts = crnn, {}
+        reader = (
+            self._runtime.reader(model_path(settings.model)) if "model" in changes else self._reader
+        )
+        if reader is not self._reader:
+            self._mouths.engine.use(reader)
+            self._reader, self._verdicts = reader, {}
         self._settings = settings
 
     def reset(self) -> None:

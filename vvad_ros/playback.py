@@ -10,7 +10,7 @@ from vvad_ros.fusion.listening import Listener
 from vvad_ros.media.inputs import open_source
 from vvad_ros.media.source import Frame, Source
 from vvad_ros.results import Speaking, Turn, Voice
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.runtime.networks import runtime_for
 from vvad_ros.settings import AudioSettings, FusionSettings, InputSettings, Settings
 
 
@@ -38,7 +38,7 @@ class Player:
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self._runtime = open_runtime(setup.detector.device, setup.detector.threads)
+        self._runtime = runtime_for(setup.detector)
         self._fresh_pipeline()
 
     def open(self, name: str) -> "Playback":

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from vvad_ros.errors import VvadError
+from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT
 from vvad_ros.options import Options, option
 from vvad_ros.regions import parse_regions
 
@@ -81,7 +82,7 @@ class InputSettings(Options):
 @dataclass(frozen=True)
 class RunSettings(Options):
     jobs: int = option(
-        1, "How many inputs to work on at once, each in a process of its own.", limits=(1, 256)
+        1, "How many to work on at once, each in a process of its own.", limits=(1, 256)
     )
 
 
@@ -95,12 +96,17 @@ class CheckSettings(Options):
 
 @dataclass(frozen=True)
 class TrainingSettings(Options):
+    arch: str = option(
+        DEFAULT, "Our own model, or one of the papers'.", choices=tuple(ARCHITECTURES)
+    )
     steps: int = option(
         0,
-        f"Optimiser steps. 0 means {FRESH_STEPS}, or {ADAPTING_STEPS} with --from.",
+        f"Optimiser steps. 0 means {FRESH_STEPS}, {ADAPTING_STEPS} with --from, or --epochs.",
         limits=(0, 10_000_000),
     )
-    batch: int = option(12, "Sequences in each step, for each process.", limits=(2, 4096))
+    batch: int = option(
+        0, "Sequences in each step, for each process. 0 means 12, or the paper's.", limits=(0, 4096)
+    )
     holdout: float = option(
         0.15, "The share of the footage to keep out, by person, and measure on.", limits=(0, 0.5)
     )
@@ -109,6 +115,45 @@ class TrainingSettings(Options):
     )
     device: str = option("auto", "Where to train.", choices=DEVICES)
     notice: str = option("", "Text to store in the checkpoint, such as its data's terms.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.batch == 1:
+            raise VvadError("batch must be at least 2: batch norms need that")
+
+
+@dataclass(frozen=True)
+class PaperSettings(Options):
+    length: int = option(0, "Frames in a window. 0 means the paper's best.", limits=(0, 25))
+    epochs: int = option(25, "Passes over the training frames.", limits=(1, 1000))
+    minutes: float = option(
+        0.0, "Stop training after this much CPU time. 0 means no limit.", limits=(0, 100_000)
+    )
+    backbone: str = option(
+        "legacy_xception", "A CNN-RNN's frozen model: one of timm's names, or a hub repository."
+    )
+    backbone_side: int = option(
+        0, "The pictures that it is shown. 0 means its own size.", unit="px", limits=(0, 512)
+    )
+    kernel_samples: int = option(
+        3000,
+        "The most windows that the kELM learns from. It takes 32 bytes for each pair.",
+        limits=(10, 20_000),
+    )
+
+
+@dataclass(frozen=True)
+class ComparisonSettings(Options):
+    folds: int = option(1, "How many splits to train on and average.", limits=(1, 6))
+    scored: int = option(
+        600, "The most test frames to score in each group. 0 means all.", limits=(0, 10**9)
+    )
+    stip_window: int = option(
+        7, "The STIP paper has 7 frames for CUAVE, 3 for GRID.", limits=(1, 25)
+    )
+    steps: int = option(0, "Train each network for this many steps instead.", limits=(0, 10**7))
+    seed: int = option(0, "Seeds the splits, the weights and the sampling.", limits=(0, 2**31))
+    device: str = option("auto", "Where to train.", choices=DEVICES)
 
 
 @dataclass(frozen=True)

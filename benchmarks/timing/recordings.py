@@ -23,7 +23,8 @@ def write_video(path: Path, images: Iterable[np.ndarray], repeats: int) -> Path:
         stream = file.add_stream("libx264", FPS, {"preset": "superfast", "crf": "23", "bf": "0"})
         packets = []
         for image in images:
-            stream.height, stream.width = image.shape[:2]
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = image.shape[:2]
             packets += stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24"))
         packets += stream.encode()
         for number, packet in enumerate(packets * repeats):

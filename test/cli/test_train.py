@@ -40,7 +40,7 @@ def test_training_crops_are_the_live_ones(vvad, corpus, runtime):
     assert "broken.mp4: cannot read it" in done.err
     with saved_crops(Path("crops")) as store:
         data, tracker = store.read(0, store.frames), MouthTracker(runtime)
-    tracker.engine.use(runtime.crnn(DEFAULT_MODEL))
+    tracker.engine.use(runtime.reader(DEFAULT_MODEL))
     for frame, stored in zip(open_source(str(corpus / "man.mp4")), data.crops, strict=True):
         (mouth,) = tracker.update(frame.picture, frame.time, Settings())
         live = tracker.engine.crops[mouth.track.slot]

@@ -1,8 +1,8 @@
 import numpy as np
 
 from support.scenes import moved, scene
+from vvad_ros.faces.crops import MOUTH
 from vvad_ros.faces.mouths import MouthTracker
-from vvad_ros.faces.patch import crop_place
 from vvad_ros.faces.sampling import cut_grey
 from vvad_ros.pictures import as_picture
 from vvad_ros.settings import Settings
@@ -20,7 +20,9 @@ def test_the_crop_holds_still_while_the_camera_shakes(runtime, clip):
     images = [moved(photo, *shake) for shake in shakes]
     crops, origins = [], []
     for image, (mouth,) in zip(images, follow(runtime, images), strict=True):
-        crops.append(cut_grey(as_picture(image), crop_place(mouth.track.pose), (48, 48)) * 1.0)
+        crops.append(
+            cut_grey(as_picture(image), mouth.track.pose.place(MOUTH.place), (48, 48)) * 1.0
+        )
         origins.append(mouth.track.pose.origin)
     assert np.abs(np.diff(origins)).mean() > 4
     one_pixel = np.abs(np.diff(crops[0], axis=0)).mean()

@@ -26,7 +26,7 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
         logits, lips, cover, _ = model.sequences(*map(torch.from_numpy, (crops, intervals)))
     gap = lips[..., 0] * LIP_SPREAD + LIP_MEANS[0]
     whole = torch.stack([logits.sigmoid(), gap.relu(), cover.sigmoid()], dim=2).numpy()
-    exact, eight_bit = CrnnStep(model), runtime.crnn(DEFAULT_MODEL).step
+    exact, eight_bit = CrnnStep(model), runtime.reader(DEFAULT_MODEL).step
     state = rough_state = np.zeros((2, 96), np.float32)
     for t in range(19):
         inputs = crops[:, t : t + 2], intervals[:, t : t + 1]

@@ -9,6 +9,8 @@ import torch
 from rcl_interfaces.srv import GetParameters
 
 from support.graph import Camera
+from support.sites import write_site
+from vvad_ros.cli.main import main
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
 
@@ -69,3 +71,17 @@ def test_a_bad_file_leaves_the_old_model_running(graph, clip, own_cache, tmp_pat
         False,
         True,
     )
+
+
+def test_a_system_of_the_papers_takes_over_and_hands_back(graph, clip, tmp_path):
+    pytest.importorskip("sklearn", reason="needs the papers extra")
+    model, site = tmp_path / "a.safetensors", write_site(tmp_path / "site", clip)
+    assert main(["train", str(site), "--arch=stip-kelm", "--holdout=0", f"--output={model}"]) == 0
+    graph.start("vvad_node", device="cpu", image_timeout=60)
+    camera = Camera(graph).connect()
+    camera.play(clip[:5])
+    assert graph.set(model=str(model)).successful
+    answers = camera.play(clip[5:100])
+    assert [answers[n].speaking for n in (35, -1)] == [False, True]
+    assert graph.set(model="default").successful
+    assert [(f.id, f.speaking) for f in camera.play(clip[70:100])[-1].faces] == [(1, True)]

@@ -121,7 +121,7 @@ def test_the_devices_programs_never_wait_for_the_host(clip_path, clip):
     """The meta device holds no values, so reading one, or mixing in a host tensor, raises."""
     runtime, watch = TorchRuntime("meta"), Watch()
     engine = runtime.engine()
-    engine.use(runtime.crnn(DEFAULT_MODEL))
+    engine.use(runtime.reader(DEFAULT_MODEL))
     engine.show(as_picture(clip[0]))
     engine.scan("mesh", [Pose(0j, 1)], (192, 192), beside=True)
     places = torch.empty(2, 2, dtype=torch.complex64, device="meta")

@@ -3,7 +3,6 @@
 import torch
 
 import vvad_ros.detector
-from vvad_ros.runtime.networks import open_runtime
 from vvad_ros.runtime.torch_engine import TorchEngine
 from vvad_ros.runtime.torch_runtime import TorchRuntime
 
@@ -22,8 +21,8 @@ class FailingGpu(TorchRuntime):
         self._count()
         return TorchEngine(self._faces, "cpu", graphs=False)
 
-    def _load_crnn(self, checkpoint):
-        network = self._real.crnn(checkpoint).step
+    def _load(self, checkpoint, architecture):
+        network = self._real.reader(checkpoint).step
         network.register_forward_pre_hook(self._count)
         return network
 
@@ -36,8 +35,5 @@ class FailingGpu(TorchRuntime):
 if __name__ == "__main__":
     from vvad_ros.nodes.vvad_node import main
 
-    def gpu_first(device, threads):
-        return open_runtime(device, threads) if device == "cpu" else FailingGpu(10)
-
-    vvad_ros.detector.open_runtime = gpu_first
+    vvad_ros.detector.runtime_for = lambda settings: FailingGpu(10)
     main()

@@ -5,13 +5,16 @@ import sys
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
+from vvad_ros.models.architectures import ARCHITECTURES
 from vvad_ros.options import Options
 from vvad_ros.settings import (
     AudioSettings,
     CheckSettings,
+    ComparisonSettings,
     FusionSettings,
     FusionTrainingSettings,
     InputSettings,
+    PaperSettings,
     RunSettings,
     Settings,
     TrainingSettings,
@@ -124,7 +127,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_options(evaluate, "detector", Settings)
 
-    train = verb("train", "Train the CRNN on labelled recordings, or adapt it to them.")
+    train = verb("train", "Train a model on labelled recordings, or adapt ours to them.")
     _add_data(train, " Or one file from --save-crops.")
     train.add_argument(
         "--from",
@@ -140,6 +143,26 @@ def build_parser() -> argparse.ArgumentParser:
         help="Keep the labelled mouth crops, to train from again or on another machine.",
     )
     _add_options(train, "training", TrainingSettings)
+    _add_options(train, "the papers' systems", PaperSettings)
+
+    compare = verb("compare", "Train and score the papers' systems, beside the shipped model.")
+    _add_data(compare)
+    compare.add_argument(
+        "--work",
+        type=Path,
+        required=True,
+        metavar="FOLDER",
+        help="Keeps crops of the faces, checkpoints and results. The same command resumes there.",
+    )
+    compare.add_argument(
+        "--only", nargs="+", choices=ARCHITECTURES, metavar="ARCH", help="Work on these alone."
+    )
+    compare.add_argument(
+        "--group", default="studio", help="A group to give the HTER of (default: studio)."
+    )
+    _add_options(compare, "comparing", ComparisonSettings, RunSettings)
+    _add_options(compare, "training", PaperSettings, without="length")
+    compare.set_defaults(length=0)
 
     fusion = verb("train-fusion", "Train the fusion model on labelled recordings with sound.")
     _add_data(fusion)
@@ -165,9 +188,13 @@ def _add_data(parser: argparse.ArgumentParser, more: str = "") -> None:
     parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help=purpose)
 
 
-def _add_options(parser: argparse.ArgumentParser, title: str, *kinds: type[Options]) -> None:
+def _add_options(
+    parser: argparse.ArgumentParser, title: str, *kinds: type[Options], without: str = ""
+) -> None:
     group = parser.add_argument_group(title)
     for name, option in (item for kind in kinds for item in kind.options().items()):
+        if name == without:
+            continue
         notes = [option.allowed, f"default: {option.default}" if option.default != "" else ""]
         details = "; ".join(filter(None, notes))
         group.add_argument(

@@ -7,11 +7,12 @@ from typing import Any
 
 from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations, check_suffix
-from vvad_ros.cli.labelled import TRAIN, files_of, of_split, read_folders
+from vvad_ros.cli.labelled import files_of, of_split, read_folders
 from vvad_ros.cli.main import report, warn
 from vvad_ros.evaluation.tables import as_json, number_or_null, overall_text, rows_text
 from vvad_ros.evaluation.trials import Evaluation, evaluate
 from vvad_ros.files import replacing
+from vvad_ros.labels.clip import TRAIN
 from vvad_ros.models.checkpoint import model_path
 from vvad_ros.process import tune_process
 from vvad_ros.settings import Settings

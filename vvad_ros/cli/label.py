@@ -20,7 +20,7 @@ from vvad_ros.labels.listening import label_by_ear
 from vvad_ros.labels.public_sets import read_public_set
 from vvad_ros.media.inputs import recordings_in
 from vvad_ros.process import tune_process
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.runtime.networks import runtime_for
 from vvad_ros.settings import AudioSettings, InputSettings, Settings
 
 
@@ -52,7 +52,7 @@ class _Labeller:
         self._inputs = settings_from(arguments, InputSettings)
         self._settings = settings_from(arguments, Settings)
         self._audio = settings_from(arguments, AudioSettings)
-        self._runtime = open_runtime(self._settings.device, self._settings.threads)
+        self._runtime = runtime_for(self._settings)
         SpeakingDetector(self._settings, self._runtime)  # a bad model is no recording's fault
         self.clips: dict[Path, Clip] = {}
         self.notes: dict[tuple[Path, Span], str] = {}

@@ -5,14 +5,12 @@ from pathlib import Path
 
 from vvad_ros.cli.main import warn
 from vvad_ros.errors import VvadError
-from vvad_ros.labels.clip import Clip
+from vvad_ros.labels.clip import TRAIN, Clip
 from vvad_ros.labels.corpus import CLIPS, SPEECH, read_corpus
 from vvad_ros.labels.listening import label_by_ear
 from vvad_ros.labels.public_sets import read_public_set
 from vvad_ros.runtime.networks import open_runtime
 from vvad_ros.settings import AudioSettings, Settings
-
-TRAIN = "train"
 
 
 def read_folders(folders: Sequence[Path]) -> list[Clip]:

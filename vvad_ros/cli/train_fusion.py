@@ -5,7 +5,8 @@ import dataclasses
 
 from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations, check_suffix
-from vvad_ros.cli.labelled import TRAIN, of_split, read_folders
+from vvad_ros.cli.labelled import of_split, read_folders
+from vvad_ros.labels.clip import TRAIN
 from vvad_ros.models.checkpoint import model_path
 from vvad_ros.process import tune_process
 from vvad_ros.settings import FusionTrainingSettings, Settings

@@ -9,8 +9,8 @@ import numpy as np
 from vvad_ros.labels.clip import Clip, joined, within
 
 STEP = 0.04  # seconds between the moments that are scored, whatever the frame rate
-_WARM_UP = 0.3  # not scored at the start
-_COLLAR = 0.2  # nor on either side of a change of label
+WARM_UP = 0.3  # not scored at the start
+COLLAR = 0.2  # nor on either side of a change of label
 _MAX_AGE = 0.25  # an older answer counts as silent
 _HOLD_STEPS = 5  # a delay ends when the flag is right for this long
 _UTTERANCE_PAUSE = 1.0  # a shorter pause has no onset or release of its own
@@ -63,14 +63,14 @@ def score(clip: Clip, frames: Answers, seconds: float) -> Scored:
 
     edges = np.ravel(joined(clip.speech, 0))
     edges = edges[(edges > STEP) & (edges < seconds - STEP)]
-    doubtful = [(start - _COLLAR, end + _COLLAR) for start, end in clip.unsure]
-    judged = (time >= _WARM_UP) & ~within(doubtful, time)
+    doubtful = [(start - COLLAR, end + COLLAR) for start, end in clip.unsure]
+    judged = (time >= WARM_UP) & ~within(doubtful, time)
     around = np.concatenate([[-math.inf], edges, [math.inf]])
     after = np.searchsorted(around, time)
-    clear = np.minimum(around[after] - time, time - around[after - 1]) > _COLLAR
+    clear = np.minimum(around[after] - time, time - around[after - 1]) > COLLAR
 
     changes = np.zeros(len(time))
-    real = edges[(edges >= _WARM_UP) & ~within(doubtful, edges)]
+    real = edges[(edges >= WARM_UP) & ~within(doubtful, edges)]
     np.add.at(changes, (real / STEP).astype(int), 1)
     delays = np.full((2, len(time)), np.nan)
     for kind, moment, delay in _delays(clip, answers.speaking, seconds):
@@ -94,7 +94,7 @@ def _delays(clip: Clip, flags: np.ndarray, seconds: float) -> Iterator[tuple[int
     for (start, end), limit in zip(utterances, limits, strict=False):
         unsure_start, unsure_end = within(doubtful, np.array([start, end]))
         onset = held(True, start, limit)
-        if start >= _WARM_UP and not unsure_start:
+        if start >= WARM_UP and not unsure_start:
             yield 0, start, onset - start
         if limit - end >= _RELEASE_ROOM and not unsure_end:
             yield 1, end, (held(False, end, limit) if onset < end else limit) - end

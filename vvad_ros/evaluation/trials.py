@@ -15,7 +15,7 @@ from vvad_ros.evaluation.scoring import Answers, Scored, score
 from vvad_ros.evaluation.stress import STRESSES, Shoot, waved_photograph
 from vvad_ros.labels.clip import Clip
 from vvad_ros.media.source import Frame
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.runtime.networks import runtime_for
 from vvad_ros.settings import Settings
 
 _USUAL_FACE = 100  # pixels; stands in where no face was found
@@ -39,7 +39,7 @@ class Evaluation:
 def evaluate(
     clips: Sequence[Clip], settings: Settings, stress: bool, on_fault: Callable[[str], None]
 ) -> Evaluation:
-    runtime = open_runtime(settings.device, settings.threads)
+    runtime = runtime_for(settings)
     SpeakingDetector(settings, runtime)  # a bad model is not each recording's fault
 
     def watch(frames: Iterable[Frame]) -> tuple[Answers, float]:

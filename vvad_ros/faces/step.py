@@ -7,15 +7,9 @@ torch compiles their CUDA kernels at first use.
 
 from typing import Any, NamedTuple, Protocol
 
+from vvad_ros.faces.crops import PIXELS_PER_FACE
 from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.patch import (
-    CROP_SIDE,
-    MOUTH,
-    PATCH_PLACE,
-    PATCH_SIZE,
-    PIXELS_PER_FACE,
-    crop_place,
-)
+from vvad_ros.faces.patch import PATCH_ORIGIN, PATCH_PLACE, PATCH_SIZE
 from vvad_ros.faces.sampling import Size
 
 Array = Any
@@ -38,7 +32,7 @@ class Device(Protocol):
     patches: Array
     crops: Array
     states: Array
-    crnn: Any  # `None` to track alone
+    reader: Any  # `None` to track alone
 
     def cut(self, places: Pose, size: Size) -> Array:
         """Grey rectangles of the current image. `places` holds two columns."""
@@ -71,22 +65,22 @@ def step(device: Device, orders: Orders, follow: bool) -> Array:
     if follow:
         points, guesses = _in_patch(shift + turn * rigid), _in_patch(rigid)
         moved, found = device.flow(device.patches[slots], patches, points, guesses)
-        motion, followed = _head_motion(rigid, (moved - MOUTH) / PIXELS_PER_FACE, found)
+        motion, followed = _head_motion(rigid, (moved - PATCH_ORIGIN) / PIXELS_PER_FACE, found)
         pose = pose.place(motion).place(Pose(*pull))
     kept = slots * followed[:, 0]
     device.patches[kept] = patches
     report = [pose.origin.real, pose.origin.imag, pose.axis.real, pose.axis.imag, followed]
-    if device.crnn:
-        crops = device.cut(crop_place(pose), (CROP_SIDE, CROP_SIDE))
+    if reader := device.reader:
+        crops = device.cut(pose.place(reader.crop.place), reader.crop.size)
         pairs = join([device.crops[slots][:, None], crops[:, None]], 1)
-        readings, device.states[kept] = device.crnn(pairs, intervals, device.states[slots])
+        readings, device.states[kept] = reader.step(pairs, intervals, device.states[slots])
         device.crops[kept] = crops
         report.append(readings)
     return join(report, 1)
 
 
 def _in_patch(points: Array) -> Array:
-    return points * PIXELS_PER_FACE + MOUTH
+    return points * PIXELS_PER_FACE + PATCH_ORIGIN
 
 
 def _head_motion(source: Array, target: Array, found: Array) -> tuple[Pose, Array]:

@@ -13,6 +13,7 @@ from vvad_ros.settings import InputSettings
 
 Span = tuple[float, float]
 
+TRAIN = "train"  # the split
 SHORTEST_PAUSE = 0.3  # a shorter one is part of the speech
 _LONGEST_GAP = 3600  # between two frames
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import operator
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,14 +12,15 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.faces.patch import PREPROCESSING
 from vvad_ros.files import replacing
+from vvad_ros.models.architectures import ARCHITECTURES, Architecture
 
 FORMAT_VERSION = 1
 MAX_BYTES = 256 * 2**20
 DEFAULT_MODEL = Path(__file__).parent / "weights" / "default.safetensors"
 DEFAULT_FUSION = DEFAULT_MODEL.with_name("fusion.safetensors")
 
+_LARGEST_STATE = 2**20  # numbers, for each face
 _KEY = "vvad_ros"
 _CURE = "give a checkpoint that `vvad train` wrote, or `default`"
 
@@ -48,7 +50,11 @@ def write_checkpoint(
         draft.write_bytes(save(dict(weights), {_KEY: json.dumps(description)}))
 
 
-def check_weights(path: Path, expected: Mapping[str, Any] = PREPROCESSING) -> dict[str, Any]:
+def architecture_of(path: Path) -> Architecture:
+    return ARCHITECTURES[describe_checkpoint(path)["architecture"]["name"]]
+
+
+def check_weights(path: Path, expected: Mapping[str, Any] | None = None) -> dict[str, Any]:
     """As `describe_checkpoint`, and all else that can be checked without torch."""
     description = describe_checkpoint(path, expected)
     try:
@@ -60,8 +66,11 @@ def check_weights(path: Path, expected: Mapping[str, Any] = PREPROCESSING) -> di
     return description
 
 
-def describe_checkpoint(path: Path, expected: Mapping[str, Any] = PREPROCESSING) -> dict[str, Any]:
-    """The header of a checkpoint that this release can run. Reads no weights."""
+def describe_checkpoint(path: Path, expected: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The header of a checkpoint that this release can run. Reads no weights.
+
+    Its inputs must be those `expected`, or else the crop that its architecture reads.
+    """
     if not path.is_file():
         raise VvadError(f"model file {path} does not exist: {_CURE}")
     if path.stat().st_size > MAX_BYTES:
@@ -70,8 +79,11 @@ def describe_checkpoint(path: Path, expected: Mapping[str, Any] = PREPROCESSING)
         with safe_open(path, "np") as file:
             description: dict[str, Any] = json.loads((file.metadata() or {})[_KEY])
         version, preprocessing = description["format_version"], description["preprocessing"]
-        if version == FORMAT_VERSION and not description["architecture"]["state_size"] > 0:
-            raise ValueError("no state")
+        if version == FORMAT_VERSION:
+            known = ARCHITECTURES.get(description["architecture"]["name"])
+            expected = expected or (known.crop.preprocessing if known else {"unknown": True})
+            if not 0 < operator.index(description["architecture"]["state_size"]) <= _LARGEST_STATE:
+                raise ValueError("no state")
     except (SafetensorError, OSError) as error:
         message = f"cannot read {path} as safetensors ({first_line(error)}): {_CURE}"
         raise VvadError(message) from error
@@ -85,6 +97,6 @@ def describe_checkpoint(path: Path, expected: Mapping[str, Any] = PREPROCESSING)
     if preprocessing != expected:
         raise VvadError(
             f"{path} was trained on other inputs ({preprocessing}): "
-            "check that the CRNN and the fusion model are not swapped, or retrain"
+            "check that it is the right kind of model for this option, or retrain"
         )
     return description

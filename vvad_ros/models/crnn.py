@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from vvad_ros.faces.patch import CROP_SIDE, PREPROCESSING
+from vvad_ros.faces.crops import CROP_SIDE, MOUTH
 from vvad_ros.models.stored import StoredNetwork
 
 #: Typical values of the mesh's lip measurements, in face widths. The first is the inner gap.
@@ -24,7 +24,7 @@ def _block(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> list[nn
 class StreamingCrnn(StoredNetwork):
     """It trains on `sequences`. `CrnnStep` runs its layers live, a frame at a time."""
 
-    preprocessing = PREPROCESSING
+    preprocessing = MOUTH.preprocessing
 
     def __init__(self, width: int = 16, state_size: int = 96, sees_cover: int = 0) -> None:
         """Without `sees_cover`, it takes every mouth to be in plain view."""

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
-from vvad_ros.faces.patch import CROP_SIDE
+from vvad_ros.faces.crops import CROP_SIDE
 from vvad_ros.models.crnn import (
     CHANGE_GAIN,
     LIP_MEANS,

@@ -17,10 +17,14 @@ T = TypeVar("T", bound="StoredNetwork")
 class StoredNetwork(nn.Module):
     preprocessing: ClassVar[Mapping[str, Any]]
 
-    def __init__(self, name: str, **sizes: int) -> None:
+    def __init__(self, name: str, **sizes: Any) -> None:
         """`sizes` are the subclass's own arguments."""
         super().__init__()
-        self.architecture = {"name": name, **sizes}
+        self.architecture: dict[str, Any] = {"name": name, **sizes}
+
+    @classmethod
+    def of(cls: type[T], architecture: Mapping[str, Any]) -> T:
+        return cls(**{key: size for key, size in architecture.items() if key != "name"})
 
     @classmethod
     def load(cls: type[T], path: Path) -> T:
@@ -28,9 +32,11 @@ class StoredNetwork(nn.Module):
         weights = load_file(path)
         try:
             with torch.device("meta"):  # allocates nothing, whatever sizes the header claims
-                model = cls(**{key: size for key, size in architecture.items() if key != "name"})
+                model = cls.of(architecture)
+            if model.architecture["state_size"] != architecture["state_size"]:
+                raise ValueError("its state has another size")
             model.load_state_dict(weights, assign=True)
-        except (TypeError, ValueError, RuntimeError) as error:
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
             message = f"the weights in {path} do not fit its header ({first_line(error)}): retrain"
             raise VvadError(message) from error
         return model.float().eval()

@@ -8,7 +8,7 @@ from typing import IO, NamedTuple
 
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.models.checkpoint import check_weights, model_path
+from vvad_ros.models.checkpoint import architecture_of, check_weights, model_path
 from vvad_ros.runtime.onnx_runtime import converted_path
 
 
@@ -30,7 +30,8 @@ class ModelSwap:
         path = model_path(model)
         try:
             check_weights(path)
-            if detector.device != "cpu" or converted_path(path).is_file():
+            as_it_is = detector.device != "cpu" or not architecture_of(path).network
+            if as_it_is or converted_path(path).is_file():
                 detector.adjust(model=model)
                 self.cancel()
                 return True

@@ -4,10 +4,10 @@ import sys
 from pathlib import Path
 
 from vvad_ros.errors import VvadError
-from vvad_ros.runtime.onnx_runtime import converted_crnn
+from vvad_ros.runtime.onnx_runtime import converted_model
 
 if __name__ == "__main__":
     try:
-        converted_crnn(Path(sys.argv[1]))
+        converted_model(Path(sys.argv[1]))
     except VvadError as error:
         sys.exit(str(error))

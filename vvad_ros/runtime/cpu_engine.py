@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.patch import CROP_SIDE, PATCH_SIZE
+from vvad_ros.faces.patch import PATCH_SIZE
 from vvad_ros.faces.sampling import Size, cut_colour, cut_grey
 from vvad_ros.faces.step import FLOW_HALVINGS, FLOW_ITERATIONS, FLOW_WINDOW, Orders, step
 from vvad_ros.pictures import Picture
-from vvad_ros.runtime.engine import MESH, SLOTS, Crnn, Engine, Job
+from vvad_ros.runtime.engine import MESH, SLOTS, Engine, Job, Reader
 
 _FLOW = (
     (FLOW_WINDOW, FLOW_WINDOW),
@@ -30,12 +30,14 @@ class CpuEngine(Engine):
         self._networks = networks
         self._helper = ThreadPoolExecutor(1, "vvad_scan")  # its thread ends with the engine
         self.patches = np.zeros((SLOTS, *PATCH_SIZE[::-1]), np.uint8)
-        self.crops = np.zeros((SLOTS, CROP_SIDE, CROP_SIDE), np.uint8)
+        self.crops = np.zeros((SLOTS, 0, 0), np.uint8)
         self.states = np.zeros((SLOTS, 0), np.float32)
-        self.crnn: Any = None
+        self.reader: Any = None
 
-    def use(self, crnn: Crnn) -> None:
-        self.crnn, self.states = crnn.step, np.zeros((SLOTS, crnn.state_size), np.float32)
+    def use(self, reader: Reader) -> None:
+        self.reader, self.states = reader, np.zeros((SLOTS, reader.state_size), np.float32)
+        if self.crops.shape[:0:-1] != reader.crop.size:
+            self.crops = np.zeros((SLOTS, *reader.crop.size[::-1]), np.uint8)
 
     def show(self, picture: Picture | None) -> None:
         self._picture: Any = picture

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from vvad_ros.faces.crops import Crop
 from vvad_ros.faces.geometry import Pose
 from vvad_ros.faces.sampling import Size
 from vvad_ros.faces.step import Orders
@@ -21,17 +22,20 @@ SLOTS = MOST_FACES + 1
 Job = Callable[[], Sequence[Sequence[np.ndarray]]]
 
 
-class Crnn(NamedTuple):
-    step: Callable[..., Any]  # takes and returns the device's own arrays
+class Reader(NamedTuple):
+    """A model, loaded on a device."""
+
+    step: Callable[..., Any]  # as `Architecture` describes it, on the device's own arrays
     state_size: int
+    crop: Crop
 
 
 class Engine(ABC):
     """Holds the current image, and each face's last patch, crop and CRNN state, on the device."""
 
     @abstractmethod
-    def use(self, crnn: Crnn) -> None:
-        """Read mouths with this network from now on, from blank states."""
+    def use(self, reader: Reader) -> None:
+        """Read mouths with this model from now on, from blank states."""
 
     @abstractmethod
     def show(self, picture: Picture | None) -> None:

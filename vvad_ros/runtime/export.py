@@ -3,20 +3,17 @@
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from vvad_ros.files import replacing
 from vvad_ros.models.crnn_step import CrnnStep
-from vvad_ros.models.face_network import FaceNetwork
-from vvad_ros.models.fusion_network import FusionNetwork
 from vvad_ros.runtime.quantise import quantise_convolutions
 
 
-def export_onnx(
-    network: FaceNetwork | CrnnStep | FusionNetwork, path: Path, any_size: bool = False
-) -> None:
-    """Write `network`, with the batch's axis left free, and with `any_size` the pictures' too."""
+def export_onnx(network: Any, path: Path, any_size: bool = False) -> None:
+    """A module with an `example`. Its batch may be any size, and with `any_size` its pictures."""
     free = {0: "batch", 1: "height", 2: "width"} if any_size else {0: "batch"}
     example = network.example(batch=2)
     names = [f"input{index}" for index in range(len(example))]

@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from vvad_ros.errors import VvadError
-from vvad_ros.models.checkpoint import describe_checkpoint, fingerprint
-from vvad_ros.runtime.engine import Crnn, Engine
+from vvad_ros.models.architectures import ARCHITECTURES, Architecture
+from vvad_ros.models.checkpoint import architecture_of, describe_checkpoint, fingerprint, model_path
+from vvad_ros.runtime.engine import Engine, Reader
+from vvad_ros.settings import Settings
 
 
 class Runtime(ABC):
@@ -16,23 +18,25 @@ class Runtime(ABC):
 
     def __init__(self, device: str) -> None:
         self.device = device
-        self._crnn: tuple[str, Crnn] | None = None
+        self._reader: tuple[str, Reader] | None = None
 
-    def crnn(self, checkpoint: Path) -> Crnn:
+    def reader(self, checkpoint: Path) -> Reader:
         """The last is kept, and known by its content, since a file may be trained again."""
-        state_size = describe_checkpoint(checkpoint)["architecture"]["state_size"]
+        sizes = describe_checkpoint(checkpoint)["architecture"]
+        architecture = ARCHITECTURES[sizes["name"]]
         content = fingerprint(checkpoint)
-        if not (self._crnn and self._crnn[0] == content):
-            self._crnn = content, Crnn(self._load_crnn(checkpoint), state_size)
-        return self._crnn[1]
+        if not (self._reader and self._reader[0] == content):
+            step = self._load(checkpoint, architecture)
+            self._reader = content, Reader(step, sizes["state_size"], architecture.crop)
+        return self._reader[1]
 
     @abstractmethod
     def engine(self) -> Engine:
         """A new one, for one camera."""
 
     @abstractmethod
-    def _load_crnn(self, checkpoint: Path) -> Callable[..., Any]:
-        """The checkpoint's `CrnnStep`."""
+    def _load(self, checkpoint: Path, architecture: Architecture) -> Callable[..., Any]:
+        """The checkpoint's step."""
 
 
 def resolve_device(device: str) -> str:
@@ -60,6 +64,12 @@ def open_runtime(device: str, threads: int = 1) -> Runtime:
     from vvad_ros.runtime.onnx_runtime import OnnxRuntime
 
     return OnnxRuntime(threads)
+
+
+def runtime_for(settings: Settings) -> Runtime:
+    """A bad model fails here, before a GPU starts. `auto` spares it for one that cannot use it."""
+    wanted = architecture_of(model_path(settings.model)).network or settings.device != "auto"
+    return open_runtime(settings.device if wanted else "cpu", settings.threads)
 
 
 def _driver_has_gpu() -> bool:

@@ -2,14 +2,14 @@
 
 import functools
 import os
-import pkgutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from vvad_ros.errors import first_line
-from vvad_ros.models.checkpoint import fingerprint
+from vvad_ros.models.architectures import Architecture, optional
+from vvad_ros.models.checkpoint import architecture_of, fingerprint
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.cpu_engine import CpuEngine
 from vvad_ros.runtime.engine import FACE_NETWORKS
@@ -42,8 +42,10 @@ class OnnxRuntime(Runtime):
     def engine(self) -> CpuEngine:
         return CpuEngine(self.faces)
 
-    def _load_crnn(self, checkpoint: Path) -> Network:
-        return self.open(converted_crnn(checkpoint))
+    def _load(self, checkpoint: Path, architecture: Architecture) -> Network:
+        if architecture.network:
+            return self.open(converted_model(checkpoint))
+        return architecture.load(checkpoint)
 
     def open(self, path: Path) -> Network:
         try:
@@ -69,8 +71,8 @@ def converted_path(checkpoint: Path) -> Path:
     return cache.folder() / f"{fingerprint(checkpoint)}-{_EXPORT}.onnx"
 
 
-def converted_crnn(checkpoint: Path) -> Path:
-    return _converted(checkpoint, "vvad_ros.models.crnn_step:CrnnStep")
+def converted_model(checkpoint: Path) -> Path:
+    return _converted(checkpoint, architecture_of(checkpoint).step)
 
 
 def converted_fusion(checkpoint: Path) -> Path:
@@ -84,7 +86,7 @@ def _converted(checkpoint: Path, network: str) -> Path:
         from vvad_ros.runtime.export import export_onnx
 
         try:
-            export_onnx(pkgutil.resolve_name(network).load(checkpoint), path)
+            export_onnx(optional(network).load(checkpoint), path)
         except OSError as error:
             raise cache.unwritable(error) from error
     return path

@@ -10,11 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.patch import CROP_SIDE, PATCH_SIZE
+from vvad_ros.faces.patch import PATCH_SIZE
 from vvad_ros.faces.sampling import Size
 from vvad_ros.faces.step import Orders, step
 from vvad_ros.pictures import Picture
-from vvad_ros.runtime.engine import MESH, SLOTS, Crnn, Engine, Job
+from vvad_ros.runtime.engine import MESH, SLOTS, Engine, Job, Reader
 from vvad_ros.runtime.graphs import Eager, Function, Graph, Pending
 from vvad_ros.runtime.torch_flow import LucasKanade
 from vvad_ros.runtime.torch_sampling import Pyramid
@@ -33,20 +33,22 @@ class TorchEngine(Engine):
         self._stream = torch.cuda.Stream() if device == "cuda" else None
         self._programs: dict[Hashable, Eager | Graph] = {}
         self._waiting: Picture | None = None
-        self.crnn: Any = None
+        self.reader: Any = None
         with self._on_stream():
             self.flow: Any = LucasKanade().to(device)
             self.patches = torch.zeros(SLOTS, *PATCH_SIZE[::-1], device=device)
-            self.crops = torch.zeros(SLOTS, CROP_SIDE, CROP_SIDE, device=device)
+            self.crops = torch.zeros(SLOTS, 0, 0, device=device)
             self.states = torch.zeros(SLOTS, 0, device=device)
             self._luma = torch.tensor(_LUMA, device=device)
         self._image = self._staging = torch.zeros(0)
 
-    def use(self, crnn: Crnn) -> None:
+    def use(self, reader: Reader) -> None:
         self._drop_programs()
         with self._on_stream():
-            self.crnn = crnn.step
-            self.states = torch.zeros(SLOTS, crnn.state_size, device=self._device)
+            self.reader = reader
+            self.states = torch.zeros(SLOTS, reader.state_size, device=self._device)
+            if tuple(self.crops.shape)[:0:-1] != reader.crop.size:
+                self.crops = torch.zeros(SLOTS, *reader.crop.size[::-1], device=self._device)
 
     def show(self, picture: Picture | None) -> None:
         self._waiting = picture  # most images of an empty room are never read

@@ -6,7 +6,8 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 
-from vvad_ros.errors import first_line
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.models.architectures import Architecture
 from vvad_ros.models.crnn_step import CrnnStep
 from vvad_ros.models.face_network import FaceNetwork
 from vvad_ros.runtime import cache
@@ -31,9 +32,12 @@ class TorchRuntime(Runtime):
     def engine(self) -> TorchEngine:
         return TorchEngine(self.faces, self.device, self._graphs)
 
-    def _load_crnn(self, checkpoint: Path) -> CrnnStep:
-        network = CrnnStep.load(checkpoint).to(self.device)
-        network.trunk.to(self._precision)  # the state stays in full, so that no error builds up
+    def _load(self, checkpoint: Path, architecture: Architecture) -> torch.nn.Module:
+        if not architecture.network:
+            raise VvadError(f"{checkpoint} runs only on the CPU: start with device set to cpu")
+        network = architecture.load(checkpoint).to(self.device)
+        if isinstance(network, CrnnStep):
+            network.trunk.to(self._precision)  # the state stays in full, so no error builds up
         return network
 
 

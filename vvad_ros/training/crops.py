@@ -13,16 +13,16 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.faces.patch import PREPROCESSING
+from vvad_ros.faces.crops import MOUTH, Crop
 from vvad_ros.files import replacing
 
 STORED_SIDE = 64  # the live crop, with a margin for augmentation to move in
+STORED_MOUTH = MOUTH.widened(STORED_SIDE)
 
 _KEY = "vvad_ros.crops"
-_DESCRIPTION = {"format_version": 1, "preprocessing": PREPROCESSING}
 _DTYPES = {"U8": np.uint8, "F32": np.float32, "BOOL": np.bool_, "I32": np.int32}
 _COLUMNS: dict[str, tuple[str, list[int]]] = {
-    "crops": ("U8", [STORED_SIDE, STORED_SIDE]),
+    "crops": ("U8", []),  # and the crop's height and width
     "time": ("F32", []),
     "lips": ("F32", [4]),
     "run": ("I32", []),
@@ -35,7 +35,7 @@ _CHUNK = 4096  # frames
 class Footage(NamedTuple):
     """One entry a frame."""
 
-    crops: np.ndarray  # uint8, STORED_SIDE square
+    crops: np.ndarray  # uint8
     time: np.ndarray  # seconds
     speaking: np.ndarray
     lips: np.ndarray  # the mesh's measurements; NaN where it was unsure
@@ -52,8 +52,10 @@ class Run(NamedTuple):
 class CropStore:
     """Only the list of runs is held in memory. Each column lies at an offset in a file."""
 
-    def __init__(self, places: dict[str, tuple[IO[bytes], int]], frames: int = 0) -> None:
-        self._places = places
+    def __init__(
+        self, crop: Crop, places: dict[str, tuple[IO[bytes], int]], frames: int = 0
+    ) -> None:
+        self.crop, self._places, self._columns = crop, places, _columns(crop)
         self.runs: list[Run] = []
         starts = [0] * bool(frames)
         for first in range(0, frames - 1, _CHUNK):
@@ -67,9 +69,9 @@ class CropStore:
         return self.runs[-1].first + self.runs[-1].length if self.runs else 0
 
     def column(self, name: str, first: int, count: int) -> np.ndarray:
-        (file, offset), (dtype, shape) = self._places[name], _COLUMNS[name]
+        (file, offset), (dtype, shape) = self._places[name], self._columns[name]
         values: np.ndarray = np.empty((count, *shape), _DTYPES[dtype])
-        os.preadv(file.fileno(), [values.data], offset + first * _frame_bytes(name))
+        os.preadv(file.fileno(), [values.data], offset + first * self._frame_bytes(name))
         return values
 
     def read(self, first: int, count: int) -> Footage:
@@ -87,10 +89,10 @@ class CropStore:
 
     def save(self, path: Path) -> None:
         """As safetensors, whose own writer needs every tensor in memory."""
-        header: dict[str, object] = {"__metadata__": {_KEY: json.dumps(_DESCRIPTION)}}
+        header: dict[str, object] = {"__metadata__": {_KEY: json.dumps(_description(self.crop))}}
         end = 0
-        for name, (dtype, shape) in _COLUMNS.items():
-            span = [end, end := end + self.frames * _frame_bytes(name)]
+        for name, (dtype, shape) in self._columns.items():
+            span = [end, end := end + self.frames * self._frame_bytes(name)]
             header[name] = {"dtype": dtype, "shape": [self.frames, *shape], "data_offsets": span}
         text = json.dumps(header).encode()
         text += b" " * (-len(text) % 8)
@@ -100,32 +102,40 @@ class CropStore:
                 for first in range(0, self.frames, _CHUNK):
                     file.write(self.column(name, first, min(_CHUNK, self.frames - first)).data)
 
+    def _frame_bytes(self, name: str) -> int:
+        dtype, shape = self._columns[name]
+        return np.dtype(_DTYPES[dtype]).itemsize * math.prod(shape)
 
-def _frame_bytes(name: str) -> int:
-    dtype, shape = _COLUMNS[name]
-    return np.dtype(_DTYPES[dtype]).itemsize * math.prod(shape)
+
+def _columns(crop: Crop) -> dict[str, tuple[str, list[int]]]:
+    return _COLUMNS | {"crops": ("U8", list(crop.size[::-1]))}
+
+
+def _description(crop: Crop) -> dict[str, object]:
+    return {"format_version": 1, "preprocessing": crop.preprocessing}
 
 
 @contextmanager
-def scratch_crops(folder: Path) -> Iterator[CropStore]:
+def scratch_crops(folder: Path, crop: Crop = STORED_MOUTH) -> Iterator[CropStore]:
     """An empty store. Its files have no names, so even a killed process leaves no mouths."""
     with ExitStack() as files:
         yield CropStore(
+            crop,
             {
                 name: (files.enter_context(tempfile.TemporaryFile(dir=folder)), 0)
                 for name in _COLUMNS
-            }
+            },
         )
 
 
 @contextmanager
-def saved_crops(path: Path) -> Iterator[CropStore]:
+def saved_crops(path: Path, crop: Crop = STORED_MOUTH) -> Iterator[CropStore]:
     try:
         with safe_open(path, "np") as checked:
-            if json.loads((checked.metadata() or {})[_KEY]) != _DESCRIPTION:
-                raise VvadError(f"{path} holds another release's crops: cut them again")
+            if json.loads((checked.metadata() or {})[_KEY]) != _description(crop):
+                raise VvadError(f"{path} holds crops for another --arch or release: cut them again")
             (frames,) = checked.get_slice("time").get_shape()
-            for name, (dtype, shape) in _COLUMNS.items():
+            for name, (dtype, shape) in _columns(crop).items():
                 column = checked.get_slice(name)
                 if (column.get_dtype(), column.get_shape()) != (dtype, [frames, *shape]):
                     raise ValueError(f"{name} has the wrong type or size")
@@ -137,4 +147,4 @@ def saved_crops(path: Path) -> Iterator[CropStore]:
     with path.open("rb") as file:  # read by offset: a memory map would count as memory in use
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         offsets = {name: file.tell() + header[name]["data_offsets"][0] for name in _COLUMNS}
-        yield CropStore({name: (file, offset) for name, offset in offsets.items()}, frames)
+        yield CropStore(crop, {name: (file, offset) for name, offset in offsets.items()}, frames)

@@ -9,15 +9,14 @@ import numpy as np
 from tqdm import tqdm
 
 from vvad_ros.errors import VvadError
-from vvad_ros.faces.mesh import fit_meshes
+from vvad_ros.faces.mesh import Fit, fit_meshes
 from vvad_ros.faces.mouths import Mouth, MouthTracker
-from vvad_ros.faces.patch import crop_place
 from vvad_ros.faces.sampling import Size, cut_grey
 from vvad_ros.faces.tracker import MAX_INTERVAL
 from vvad_ros.labels.clip import Clip, Span, stretches, within
 from vvad_ros.runtime.networks import Runtime
 from vvad_ros.settings import Settings
-from vvad_ros.training.crops import STORED_SIDE, CropStore, Footage, scratch_crops
+from vvad_ros.training.crops import STORED_MOUTH, CropStore, Footage, scratch_crops
 
 _SHORTEST_RUN, _LONGEST_RUN = 12, 750  # frames
 
@@ -57,7 +56,7 @@ class CropCutter:
 
     def _add(self, clip: Clip, person: int, store: CropStore) -> None:
         before = len(store.runs)
-        with scratch_crops(self._scratch) as tracks:
+        with scratch_crops(self._scratch, store.crop) as tracks:
             for footage in _labelled(clip, tracks, self._follow(clip, tracks)):
                 store.append(footage, person)
         if len(store.runs) == before:
@@ -80,13 +79,15 @@ class CropCutter:
                 if len(run) == _LONGEST_RUN or not 0 < frame.time - run[-1][1] <= MAX_INTERVAL:
                     tracks.append(Footage(*map(np.array, zip(*runs.pop(key), strict=True))), key)
             visible = [mouth for mouth in mouths if mouth.visible]
-            # Only training fits the mesh on every frame: its lips teach the trunk.
-            self._mouths.engine.show(frame.picture)
-            fits = fit_meshes(self._mouths.engine, [mouth.track.search for mouth in visible])
+            fits: list[Fit | None] = [None] * len(visible)
+            if tracks.crop == STORED_MOUTH:  # the lips of a fit in every frame teach our own trunk
+                self._mouths.engine.show(frame.picture)
+                fits = fit_meshes(self._mouths.engine, [mouth.track.search for mouth in visible])
             for (track, box, _), fit in zip(visible, fits, strict=True):
                 lips = np.array(fit.lips if fit and fit.sure else [np.nan] * 4, np.float32)
-                place = crop_place(track.pose, STORED_SIDE)
-                crop = cut_grey(frame.picture, place, (STORED_SIDE, STORED_SIDE))
+                crop = cut_grey(
+                    frame.picture, track.pose.place(tracks.crop.place), tracks.crop.size
+                )
                 runs.setdefault(track.id, []).append((crop, frame.time, False, lips))
                 faces.areas[track.id] += box.width * box.height
                 faces.company[track.id].update(mouth.track.id for mouth in visible)

@@ -10,7 +10,7 @@ import torch
 
 from vvad_ros.evaluation.metrics import Summary, summarise
 from vvad_ros.evaluation.scoring import Answers, Scored, score
-from vvad_ros.faces.patch import CROP_SIDE
+from vvad_ros.faces.crops import CROP_SIDE
 from vvad_ros.labels.clip import Clip, spans_of
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.settings import Settings

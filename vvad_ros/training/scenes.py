@@ -12,7 +12,7 @@ from vvad_ros.audio.sound import Sound
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.labels.clip import Clip, stretches, within
 from vvad_ros.results import Box, Face, Speaking
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.runtime.networks import runtime_for
 from vvad_ros.settings import Settings
 
 LEAD_IN = 2.0  # seconds of background before the first image
@@ -83,7 +83,7 @@ class Scene:
 
 def record(clips: Sequence[Clip], settings: Settings) -> list[Recording]:
     """Run the detector on each clip that is silent or has its own sound."""
-    runtime, recordings = open_runtime(settings.device), []
+    runtime, recordings = runtime_for(settings), []
     for clip in tqdm(clips, "Watching", unit="clip", disable=None):
         detector, resampler = SpeakingDetector(settings, runtime), Resampler()
         times, faces, crowded, pieces = [], [], [], [np.zeros(0, np.float32)]

@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor
 
-from vvad_ros.faces.patch import CROP_SIDE
+from vvad_ros.faces.crops import CROP_SIDE
 from vvad_ros.training.augment.fields import axes, sample, spread
 from vvad_ros.training.chance import Chance
 from vvad_ros.training.crops import STORED_SIDE

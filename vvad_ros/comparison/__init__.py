@@ -1,0 +1,1 @@
+"""Training and scoring every system on one set, beside the papers' own figures."""

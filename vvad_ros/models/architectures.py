@@ -1,0 +1,47 @@
+"""Every kind of model that reads a face. This module loads no heavy library."""
+
+import pkgutil
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from vvad_ros.errors import VvadError
+from vvad_ros.faces.crops import MOUTH, MOUTH_BOX, WHOLE_FACE, Crop
+
+DEFAULT, STIP = "crnn", "stip-kelm"
+
+
+class Architecture(NamedTuple):
+    """Its `step` takes a batch of faces: each one's last two crops, the seconds between them, and
+    its state. It returns each one's readings, as `faces.track.Reading`, and its next state."""
+
+    crop: Crop
+    step: str  # a class with `load(checkpoint)`
+    batch: int = 0  # to train with
+    length: int = 0  # frames in a window; 0 for a model that keeps a state instead
+    network: bool = True  # a torch module; otherwise it takes NumPy arrays, on the CPU
+
+    def load(self, checkpoint: Path) -> Any:
+        return optional(self.step).load(checkpoint)
+
+
+_NEURAL = MOUTH_BOX, "vvad_ros.models.papers.recogniser:Recogniser"
+ARCHITECTURES = {
+    DEFAULT: Architecture(MOUTH, "vvad_ros.models.crnn_step:CrnnStep", 12),
+    STIP: Architecture(WHOLE_FACE, "vvad_ros.models.papers.words:BagOfWords", 0, 7, network=False),
+    "cnn3": Architecture(*_NEURAL, 64, 1),
+    "vgg9": Architecture(*_NEURAL, 64, 1),
+    "crnn-encoder": Architecture(*_NEURAL, 32, 5),
+    "crnn-encoder-stride2": Architecture(*_NEURAL, 32, 5),
+    "crnn-encoder-decoder": Architecture(*_NEURAL, 32, 10),
+    "cnn-rnn-encoder": Architecture(*_NEURAL, 64, 10),
+    "cnn-rnn-encoder-decoder": Architecture(*_NEURAL, 64, 10),
+}
+
+
+def optional(name: str) -> Any:
+    """A module, or `module:member`, that needs the `papers` extra."""
+    try:
+        return pkgutil.resolve_name(name if ":" in name else f"{name}:")
+    except ModuleNotFoundError as error:
+        cure = "run `pip install '.[papers]'` in vvad_ros's folder"
+        raise VvadError(f"this system needs {error.name}: {cure}") from error

@@ -1,0 +1,1 @@
+"""Training the papers' systems, as the papers do."""
