@@ -131,3 +131,9 @@ def test_a_corrupt_message_costs_only_itself(tmp_path, clip):
     source = open_source(str(bag))
     assert [round(30 * frame.time) for frame in source] == [0, 2]
     assert (source.skipped, "is corrupt" in source.first_fault) == (1, True)
+
+
+def test_a_bag_with_another_definition_of_image_is_named(tmp_path, clip):
+    file = write_bag(tmp_path / "a", clip[:2]) / "a.mcap"
+    file.write_bytes(file.read_bytes().replace(b"uint32 height", b"uint32 weight"))
+    assert not read_until_error(file, "defines its images' type unlike ROS")

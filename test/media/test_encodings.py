@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from PIL import Image
 from rosbags.typesys import Stores, get_typestore
@@ -158,6 +158,7 @@ def test_half_a_jpeg_is_refused(picture):
         decode(compressed(data[: len(data) // 2]))
 
 
+@example("yuyv", 2, 1, 0, 4)
 @given(
     st.sampled_from(sorted(ENCODINGS)),
     *[st.integers(0, 6)] * 2,
@@ -166,7 +167,9 @@ def test_half_a_jpeg_is_refused(picture):
 )
 def test_any_message_is_decoded_to_its_size_or_refused(name, width, height, step, length):
     with contextlib.suppress(VvadError):
-        assert decode(raw(bytes(length), name, width, height, step)).shape[:2] == (height, width)
+        picture = picture_of(raw(bytes(length), name, width, height, step))
+        assert picture.array().shape[:2] == (height, width)
+        assert cut_colour(picture, Pose(1 + 1j, 40), (8, 8)).shape == (8, 8, 3)
 
 
 def jpeg_claiming(side):

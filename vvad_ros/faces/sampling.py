@@ -53,7 +53,7 @@ def _cut(picture: Picture, place: Pose, size: Size, colour: bool) -> np.ndarray:
 
 def _span(centre: float, reach: float, block: int, length: int) -> slice:
     """At least one whole block inside the image. Blocks keep to one grid, or they would shimmer."""
-    blocks = length // block
+    blocks = length // block or 1
     start, stop = int((centre - reach) / block) - 1, int((centre + reach) / block) + 2
     if start < 0 or stop > blocks:
         start = min(max(start, 0), blocks - 1)

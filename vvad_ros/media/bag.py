@@ -17,6 +17,7 @@ from vvad_ros.media.bag_types import known_types
 from vvad_ros.media.encodings import COMPRESSED, RAW, header_time, picture_of
 from vvad_ros.media.messages import result_from
 from vvad_ros.media.source import Shot, Source
+from vvad_ros.pictures import Picture
 from vvad_ros.results import Speaking
 from vvad_ros.settings import InputSettings
 
@@ -38,7 +39,7 @@ class Bag(Source):
             self.length = sum(connection.msgcount for connection in images)
             for message, recorded in self._read(reader, images):
                 time = header_time(message.header) or recorded
-                yield Shot(time, partial(picture_of, message), message, recorded)
+                yield Shot(time, partial(_picture, message), message, recorded)
             self._check_whole()
 
     def answers(self, kind: str, topic: str) -> Iterator[tuple[float, Speaking]]:
@@ -99,6 +100,13 @@ class Bag(Source):
                 self.skip(f"a message on {connection.topic} is {cause}")
             else:
                 yield message, recorded // 1000 / 1e6
+
+
+def _picture(message: Any) -> Picture:
+    try:
+        return picture_of(message)
+    except (AttributeError, TypeError) as error:
+        raise VvadError("the bag defines its images' type unlike ROS: record it again") from error
 
 
 def _choose(
