@@ -33,7 +33,12 @@ def measure(bench: Bench) -> None:
         if scene in TARGETS:
             paces[f"{scene}, paced at 30 Hz"] = [2 * LOOP, "--paced"]
         for name, options in paces.items():
-            ours, peer = (watch(bench, s, path, scene, *options) for s in ("cpu", "mediapipe"))
+            rounds = [
+                [watch(bench, system, path, scene, *options) for system in ("cpu", "mediapipe")]
+                for _ in range(3 if scene in TARGETS and "--paced" not in options else 1)
+            ]
+            rounds.sort(key=lambda pair: pair[0]["cpu"] / pair[1]["cpu"])
+            ours, peer = rounds[len(rounds) // 2]
             costs.setdefault(scene, (ours["cpu"], peer["cpu"]))
             digits = {"cpu": 2, "p50": 2, "p99": 1, "megabytes": 0, "found": 1}
             pairs = (f"{ours[key]:.{n}f} / {peer[key]:.{n}f}" for key, n in digits.items())

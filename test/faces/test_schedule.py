@@ -81,7 +81,7 @@ def test_a_crowd_shares_its_fits_and_a_full_one_is_spared_the_fine_view(detector
     scans.clear()
     results = play(detector, (crowd(clip, 8, n) for n in range(1, 61)), start=1 / 30)
     assert all(sum(face.observable for face in result.faces) == 8 for result in results)
-    assert 16 <= scans["mesh", 192] <= 26
+    assert 12 <= scans["mesh", 192] <= 20
     assert (scans["full_range", 352], scans["full_range", 160]) == (0, 4)
 
 

@@ -23,8 +23,8 @@ from vvad_ros.settings import Settings
 
 MAX_INTERVAL = 0.26  # seconds; across a longer gap, the lips' motion cannot be read
 
-_FITS_A_SECOND = 10  # shared by all faces, the neediest first,
-_FITS_A_FACE = 1.25  # but at least this many for each
+_FITS_A_SECOND = 8  # shared by all faces, the neediest first,
+_FITS_A_FACE = 1  # but at least this many for each
 _DETAIL = 96  # pixels a face; what the mesh is shown, and more than a patch holds
 
 

@@ -1,14 +1,17 @@
 """What the nodes share: starting, stopping cleanly, timers, outputs and warnings."""
 
+import contextlib
+import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
 import rclpy
 from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import ParameterException
+from rclpy.exceptions import InvalidHandle, ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.logging import get_logger
@@ -41,7 +44,7 @@ def run(name: str, make_node: Callable[[str], Node]) -> None:
         _init()
         node = make_node(name)
         warn_of_unknown(node)
-        steady_timer(node, 0.25, lambda: None)  # wakes Python to run the signal handlers
+        _wake_on_signal(node)
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         while not signals:
@@ -63,6 +66,20 @@ def run(name: str, make_node: Callable[[str], Node]) -> None:
         if node:
             node.destroy_node()
         rclpy.try_shutdown()
+
+
+def _wake_on_signal(node: Node) -> None:
+    """Python runs its signal handlers only when the executor stops waiting."""
+    guard, (reading, writing) = node.create_guard_condition(lambda: None), os.pipe()
+    os.set_blocking(writing, False)
+    signal.set_wakeup_fd(writing)
+
+    def wait() -> None:
+        os.read(reading, 1)
+        with contextlib.suppress(InvalidHandle):  # another callback ended the wait first
+            guard.trigger()
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def _init() -> None:

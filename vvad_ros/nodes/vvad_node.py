@@ -128,7 +128,7 @@ class VvadNode(LifecycleNode):
         self._detector.reset()
 
     def _on_image(self, image: Any) -> None:
-        if not self._detector:
+        if not (self._detector and self._active_timers):
             return
         arrival, stamp = time.monotonic(), header_time(image.header)
         self._silence.heard()
@@ -143,6 +143,7 @@ class VvadNode(LifecycleNode):
             return
         self._publish(image.header, result)
         self._standing, self._answered_at = image.header, time.monotonic()
+        self._active_timers[0].reset()  # waking costs a sixth of an image, so `_report` stands in
         latency = now(self) - stamp if stamp else None
         self._health.processed(result, self._answered_at - arrival, latency)
 
@@ -175,6 +176,7 @@ class VvadNode(LifecycleNode):
 
     def _report(self) -> None:
         assert self._detector
+        self._watch()
         name = f"{self.get_fully_qualified_name()[1:]}: speaking"
         status = self._health.status(name, self._input.topic, self._detector, self._stalled())
         header = Header(stamp=self.get_clock().now().to_msg())
