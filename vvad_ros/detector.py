@@ -11,6 +11,7 @@ from vvad_ros.models.checkpoint import model_path
 from vvad_ros.pictures import Picture
 from vvad_ros.regions import parse_regions, region_at
 from vvad_ros.results import Face, Speaking
+from vvad_ros.runtime.engine import Reader
 from vvad_ros.runtime.networks import Runtime, open_runtime, runtime_for
 from vvad_ros.settings import Settings
 from vvad_ros.verdict import Verdict
@@ -37,9 +38,8 @@ class SpeakingDetector:
     def _start(self, runtime: Runtime, first_id: int) -> None:
         self._runtime = runtime
         self._mouths = MouthTracker(runtime, first_id)
-        self._reader = runtime.reader(model_path(self._settings.model))
-        self._mouths.engine.use(self._reader)
-        self._verdicts: dict[int, Verdict] = {}
+        self._reader: Reader | None = None
+        self._use(self._settings.model)
 
     def _leave_gpu(self, error: RuntimeError, first_id: int) -> None:
         """Torch raises every fault of CUDA as this. Most leave the GPU useless to the process."""
@@ -75,13 +75,18 @@ class SpeakingDetector:
             if name in changes and not declared.live:
                 raise VvadError(f"{name} is fixed once a detector exists: make a new detector")
         settings = dataclasses.replace(self._settings, **changes)
-        reader = (
-            self._runtime.reader(model_path(settings.model)) if "model" in changes else self._reader
-        )
-        if reader is not self._reader:
-            self._mouths.engine.use(reader)
-            self._reader, self._verdicts = reader, {}
+        if "model" in changes:
+            try:
+                self._use(settings.model)
+            except RuntimeError as error:  # such as a GPU with no room for it
+                raise VvadError(f"cannot load {settings.model} ({first_line(error)})") from error
         self._settings = settings
+
+    def _use(self, model: str) -> None:
+        if (reader := self._runtime.reader(model_path(model))) is not self._reader:
+            self._mouths.engine.use(reader)
+            self._reader = reader
+            self._verdicts: dict[int, Verdict] = {}
 
     def reset(self) -> None:
         """Forget every face. Their ids are not given out again."""

@@ -6,6 +6,7 @@ import pytest
 
 from support.files import read_bag, write_bag, write_video
 from support.sounds import speech
+from vvad_ros.media.bag_writer import BagWriter
 from vvad_ros.media.encodings import header_time
 
 
@@ -55,3 +56,15 @@ def test_no_bag_is_replaced_or_left_empty(vvad, clip):
     Path("junk.mp4").write_text("junk")
     assert vvad("run", "junk.mp4", "in", "--bag", "new").status == 1
     assert sorted(path.name for path in Path().iterdir()) == ["in", "junk.mp4", "new-2-in", "old"]
+
+
+def test_an_interrupted_run_leaves_no_bag(vvad, clip, monkeypatch):
+    def write(writer, moment, really=BagWriter.write):
+        really(writer, moment)
+        if moment.frame.number == 2:
+            raise KeyboardInterrupt
+
+    write_bag(Path("in"), clip[:5])
+    monkeypatch.setattr(BagWriter, "write", write)
+    assert vvad("run", "in", "--bag", "out", "--bag-inputs", "--video", "out.mp4").status == 130
+    assert [path.name for path in Path().iterdir()] == ["in"]

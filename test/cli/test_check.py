@@ -118,3 +118,12 @@ def test_the_pytest_helper(bag):
     assert_speaking(bag, "a.csv", tolerance=0)
     with pytest.raises(AssertionError, match="face 1 should speak"):
         assert_speaking(bag, "a.csv", settings=Settings(on_threshold=1))
+
+
+@pytest.mark.parametrize(("option", "megabytes"), [("--expect", 64), ("--model", 256)])
+def test_a_file_over_its_limit_is_refused_unread(vvad, bag, option, megabytes):
+    Path("a.csv").write_text("start,end")
+    with Path("huge").open("wb") as file:
+        file.truncate(megabytes * 2**20 + 1)
+    done = vvad("check", bag, "--expect", "a.csv", option, "huge")
+    assert f"over the limit of {megabytes} MB" in done.err

@@ -123,6 +123,23 @@ def test_an_image_waits_for_the_audio_of_its_stamp(graph, detector, clip):
     assert graph.until(feed.answer).uses_audio
 
 
+def test_when_audio_vanishes_every_image_is_still_answered_and_it_is_heard_again(
+    graph, detector, clip
+):
+    feed, talking = Feed(graph), play(detector, clip[55:85])[-1]
+    vad = graph.node.create_publisher(VoiceActivity, "voice_activity", 10)
+
+    def with_audio():
+        vad.publish(VoiceActivity(header=header(feed.number + 1), active=True, probability=0.9))
+        graph.pause(0.03)
+        return feed.play([talking]).uses_audio
+
+    graph.until(with_audio)
+    answer = feed.play([talking] * 30)
+    assert (answer.uses_audio, answer.uses_video, answer.speaking) == (False, True, True)
+    graph.until(with_audio)
+
+
 def test_audio_on_another_clock_is_left_out_and_explained(graph, detector, clip):
     feed, result = Feed(graph, max_wait=0), play(detector, clip[:2])[-1]
     vad = graph.node.create_publisher(VoiceActivity, "voice_activity", 10)

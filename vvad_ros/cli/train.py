@@ -74,7 +74,7 @@ def main(arguments: argparse.Namespace) -> int:
 def _resolved(
     settings: TrainingSettings, paper: PaperSettings, base: Path | None
 ) -> TrainingSettings:
-    """With what 0 and `auto` stand for. An option that would have no effect is refused."""
+    """With what 0 and `auto` stand for."""
     architecture, steps = ARCHITECTURES[settings.arch], settings.steps
     if settings.arch == DEFAULT:
         if paper != PaperSettings():

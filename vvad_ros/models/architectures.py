@@ -4,7 +4,7 @@ import pkgutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import VvadError, first_line
 from vvad_ros.faces.crops import MOUTH, MOUTH_BOX, WHOLE_FACE, Crop
 
 DEFAULT, STIP = "crnn", "stip-kelm"
@@ -45,3 +45,6 @@ def optional(name: str) -> Any:
     except ModuleNotFoundError as error:
         cure = "run `pip install '.[papers]'` in vvad_ros's folder"
         raise VvadError(f"this system needs {error.name}: {cure}") from error
+    except (ImportError, RuntimeError) as error:
+        cure = "install a torchvision that was built for your torch, and the `papers` extra"
+        raise VvadError(f"cannot import {name} ({first_line(error)}): {cure}") from error

@@ -1,14 +1,23 @@
 """The file from which a killed training carries on."""
 
 import pickle
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import torch
+from tqdm import tqdm
 
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.files import replacing
+
+
+def step_bar(first: int, steps: int, hidden: bool = False) -> "tqdm[Any]":
+    seldom = 0.1 if sys.stderr.isatty() else 60  # a log file gets a line a minute
+    return tqdm(
+        None, "Training", steps, initial=first, unit="step", mininterval=seldom, disable=hidden
+    )
 
 
 class Progress:

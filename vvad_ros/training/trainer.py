@@ -12,13 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, default_collate
-from tqdm import tqdm
 
 from vvad_ros.errors import VvadError
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.training.muon import Muon
 from vvad_ros.training.objective import loss_on
-from vvad_ros.training.progress import Progress
+from vvad_ros.training.progress import Progress, step_bar
 from vvad_ros.training.sampler import Batch, Sampler
 from vvad_ros.training.team import Team
 
@@ -63,20 +62,10 @@ def train(
     if first and not team.rank:
         print(f"Resuming at step {first}, from {progress.path}", file=sys.stderr)
 
-    seldom = 0.1 if sys.stderr.isatty() else 60  # a log file gets a line a minute
-    batches = _batches(sampler, plan, team, first)
-    bar = tqdm(
-        batches,
-        "Training",
-        plan.steps,
-        initial=first,
-        unit="step",
-        mininterval=seldom,
-        disable=team.rank > 0,
-    )
+    bar = step_bar(first, plan.steps, hidden=team.rank > 0)
     save_at = time.monotonic() + _FIRST_SAVE
     marks = [] if plan.adapting else sorted({math.ceil(s * plan.steps) - 1 for s in _MEAN_AT})
-    for step, batch in enumerate(bar, start=first):
+    for step, batch in enumerate(_batches(sampler, plan, team, first), start=first):
         torch.manual_seed(np.random.SeedSequence([plan.seed, step, team.rank]).generate_state(1)[0])
         loss = backward(batch)
         team.average([loss, *(w.grad for w in crnn.parameters() if w.grad is not None)])
@@ -95,6 +84,8 @@ def train(
             if not team.rank and time.monotonic() > save_at:
                 progress.save(step + 1, [part.state_dict() for part in parts])
                 save_at = time.monotonic() + _SAVE_PERIOD
+        bar.update()
+    bar.close()
     _move(crnn, anchor, 1 - _KEPT_CHANGE if plan.adapting else 1)
     if not plan.adapting:
         torch.manual_seed(plan.seed)

@@ -1,6 +1,6 @@
 """The neural recognisers: a trunk on each picture, and no, one or two GRUs over a window."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -12,6 +12,13 @@ from vvad_ros.models.papers.trunks import Backbone, cnn3, three_layers, vgg9
 from vvad_ros.models.stored import StoredNetwork
 
 _UNITS = 1024
+_TRUNKS: dict[str, Callable[[], tuple[list[nn.Module], int]]] = {
+    "cnn3": cnn3,
+    "vgg9": vgg9,
+    "crnn-encoder": lambda: three_layers(48),
+    "crnn-encoder-stride2": lambda: three_layers(48, stride=2),
+    "crnn-encoder-decoder": lambda: three_layers(48),
+}
 
 
 class Recogniser(StoredNetwork):
@@ -27,10 +34,7 @@ class Recogniser(StoredNetwork):
             self.architecture |= {"backbone": backbone, "side": side}
             features = self.trunk.features
         else:
-            stride = 2 if name.endswith("stride2") else 1
-            layers, features = {"cnn3": cnn3, "vgg9": vgg9}.get(
-                name, lambda: three_layers(48, stride)
-            )()
+            layers, features = _TRUNKS[name]()
             self.trunk = nn.Sequential(*layers)
         self.decodes = name.endswith("decoder")
         sizes = [features, _UNITS][: ("encoder" in name) + self.decodes]

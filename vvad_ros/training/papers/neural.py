@@ -20,7 +20,7 @@ from vvad_ros.models.papers.recogniser import Recogniser
 from vvad_ros.models.papers.trunks import Backbone, download_backbone
 from vvad_ros.settings import PaperSettings, TrainingSettings
 from vvad_ros.training.papers.frames import Frames, Parts, balanced_error, spread_out
-from vvad_ros.training.progress import Progress
+from vvad_ros.training.progress import Progress, step_bar
 
 _ADAM: dict[str, Any] = {"lr": 1e-3, "betas": (0.9, 0.999), "eps": 1e-7, "fused": True}
 _VALIDATED = 1000  # frames, after each epoch
@@ -79,7 +79,7 @@ class NeuralLearner:
             return np.random.default_rng([settings.seed, epoch]).permutation(parts.training)
 
         save_at = time.monotonic() + _SAVE_PERIOD
-        with tqdm(desc=settings.arch, total=steps, initial=step, unit="step", disable=None) as bar:
+        with step_bar(step, steps) as bar:
             while step < steps and not 0 < budget <= tally["seconds"]:
                 start = time.process_time()
                 torch.manual_seed(
