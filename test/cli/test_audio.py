@@ -37,4 +37,4 @@ def test_train_fusion_writes_a_checkpoint_that_is_not_taken_for_a_crnn(vvad, cli
     Path("speech.csv").write_text("file,start,end\na.mp4,1.85,4\nb.mp4,1.85,4\n")
     assert vvad("train-fusion", ".", "-o", "f.safetensors", "--scenes", 25).status == 0
     assert describe_checkpoint(Path("f.safetensors"), PREPROCESSING)["training"]["scenes"] == 25
-    assert "not swapped" in vvad("run", "a.mp4", "--model", "f.safetensors").err
+    assert "right kind of model" in vvad("run", "a.mp4", "--model", "f.safetensors").err

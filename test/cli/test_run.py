@@ -155,6 +155,7 @@ def test_an_interrupted_run_leaves_no_file_or_process(
 ):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     command = [*COMMAND, "run", "-q", *[clip_path] * 500, "-o", tmp_path / "a", f"--jobs={jobs}"]
+    command = ["env", "--default-signal=INT", *command]  # a background job inherits it ignored
     process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     while not any(tmp_path.glob(".a.*")) and process.poll() is None:
         time.sleep(0.05)

@@ -48,7 +48,7 @@ def test_a_checkpoint_survives_a_round_trip(tmp_path):
     [
         ({"format_version": 99}, "format 99.*upgrade"),
         ({"preprocessing": {"side": 32}}, "other inputs"),
-        ({"architecture": {"width": 10**6, "state_size": 96}}, "do not fit"),
+        ({"architecture": {"name": "crnn", "width": 10**6, "state_size": 96}}, "do not fit"),
         ({"architecture": None}, "not a vvad_ros checkpoint"),
     ],
 )

@@ -47,9 +47,11 @@ def test_after_a_signal_no_node_leaves_shared_memory(graph, clip, tmp_path, monk
     maps = "".join(Path(f"/proc/{node.popen.pid}/maps").read_text() for node in nodes)
     theirs = set(re.findall(r"/dev/shm/\S+", maps)) - before
     assert len(theirs) >= len(nodes)
-    for node in nodes:
+    for (
+        node
+    ) in nodes:  # in turn: of two that close a port at once, Fast DDS may let neither free it
         node.popen.send_signal(number)
-    assert [node.wait() for node in nodes] == [0] * len(nodes)
+        assert node.wait() == 0
     assert not [path for path in theirs if Path(path).exists()]
 
 

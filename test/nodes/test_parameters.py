@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
@@ -155,7 +157,7 @@ def test_with_every_parameter_off_its_default_the_whole_graph_still_answers(grap
     declared = {
         name
         for kind in Options.__subclasses__()
-        if not kind.__name__.endswith(("TrainingSettings", "RunSettings", "CheckSettings"))
+        if not re.search("Training|Run|Check|Paper|Comparison", kind.__name__)  # the command's
         for name in kind.options()
     }
     elsewhere = {"microphone", "voice_id"}  # test_audio_vad_node and test_hri_bridge_node

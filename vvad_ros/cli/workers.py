@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing import connection
 from typing import Any, TypeVar
 
 from tqdm import tqdm
@@ -15,6 +16,8 @@ from vvad_ros.errors import VvadError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+_PATIENCE = 5  # seconds for a job to clear up; a finaliser can swallow the order to stop
 
 _work: Callable[[Any], Any]
 
@@ -35,8 +38,12 @@ def spread(
             message = "a job's process was killed, perhaps for lack of memory: lower --jobs"
             raise VvadError(message) from error
         finally:
-            for process in set(multiprocessing.active_children()) - others:
+            ours = set(multiprocessing.active_children()) - others
+            for process in ours:
                 process.terminate()
+            for process in ours:
+                if not connection.wait([process.sentinel], _PATIENCE):
+                    process.kill()
 
 
 def _start(make_worker: Callable[[], Callable[[Any], Any]]) -> None:
