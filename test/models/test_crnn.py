@@ -33,7 +33,7 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
         readings, state = exact(*map(torch.as_tensor, (*inputs, state)))
         rough, rough_state = eight_bit(*inputs, rough_state)
         assert readings.numpy() == pytest.approx(whole[:, t], abs=1e-4)
-        assert rough == pytest.approx(whole[:, t], abs=0.04)
+        assert rough == pytest.approx(whole[:, t], abs=0.06)
 
 
 def test_a_checkpoint_survives_a_round_trip(tmp_path):

@@ -71,7 +71,7 @@ class Recogniser(StoredNetwork):
         A face's first picture fills its window.
         """
         newest, begun = self.trunk(pairs[:, 1])[:, None], state[:, :1]
-        before = state[:, 1:].unflatten(1, (self.length, -1))
+        before = state[:, 1:].reshape(-1, self.length, (self.state_size - 1) // self.length)
         window = torch.cat([torch.where(begun[..., None] > 0, before, newest), newest], 1)[:, 1:]
         probability, nothing = self.classify(window)[:, -1].softmax(1)[:, 1:], intervals * 0
         state = torch.cat([nothing + 1, window.flatten(1)], 1)
