@@ -1,5 +1,6 @@
 """One recording gives one result: offline, and through the live node at any speed."""
 
+import signal
 import time
 
 import numpy as np
@@ -7,13 +8,14 @@ import pytest
 
 pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
 
+from rclpy.duration import Duration
 from rclpy.serialization import deserialize_message
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import CompressedImage
 
 from support.files import write_bag, write_video
-from support.graph import Camera
-from support.scenes import scene
+from support.graph import PATIENCE, Camera
+from support.scenes import audience, scene
 from support.sounds import speech
 from vvad_ros.cli.main import main
 from vvad_ros.msg import Speaking
@@ -62,14 +64,22 @@ def test_replay_node_gets_the_offline_messages(graph, request, clip, tmp_path, k
     assert any(answer.speaking for answer in heard)
 
 
-def test_a_player_that_does_not_wait_loses_nothing(graph, rough_bag):
-    topics = offline(rough_bag, "--bag-inputs")
-    graph.start("vvad_node", lossless="true", device="cpu")
+def test_a_player_that_does_not_wait_and_then_exits_loses_nothing(graph, clip, tmp_path):
+    crowds = [audience(image, large=()) for image in clip[:10]]
+    topics = offline(write_bag(tmp_path / "in", crowds * 30, jpeg=True), "--bag-inputs")
+    node = graph.start("vvad_node", lossless="true", device="cpu")
     camera = Camera(graph, CompressedImage, "image_raw/compressed").connect()
     for image in topics["/image_raw/compressed"]:
         camera.publisher.publish(image)
         time.sleep(0.001)
-    graph.until(lambda: len(camera.answers) == 59)
+    assert camera.publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
+    graph.until(lambda: len(camera.answers) > 100)
+    graph.node.destroy_publisher(camera.publisher)
+    graph.pause(0.1)
+    node.popen.send_signal(signal.SIGSTOP)  # until it is due to notice that the player has gone
+    time.sleep(1.2)
+    node.popen.send_signal(signal.SIGCONT)
+    graph.until(lambda: len(camera.answers) == 300)
     assert camera.answers == topics["/speaking"]
 
 

@@ -159,7 +159,8 @@ class Study:
         state, interval = np.zeros((1, size), np.float32), np.full((1, 1), 0.04, np.float32)
         first, (width, height) = test[frames.speaking[test].argmax()], architecture.crop.size
         crops = frames.crops(np.arange(first, first + _TIMED + 1) % frames.store.frames)
-        crops, start = crops[:, :height, :width], time.process_time()
+        crops = crops[:, :height, :width]  # ours has no store, and costs the same on any picture
+        start = time.process_time()
         for number in range(_TIMED):
             _, state = step(np.ascontiguousarray(crops[None, number : number + 2]), interval, state)
         return 1000 * (time.process_time() - start) / _TIMED

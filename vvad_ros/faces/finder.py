@@ -1,4 +1,4 @@
-"""Looking for faces with BlazeFace: when, at what scale, and what its answers mean."""
+"""Looking for faces with BlazeFace: when, where, and what its answers mean."""
 
 import functools
 import math
@@ -10,17 +10,13 @@ import numpy as np
 from vvad_ros.faces.change import Change
 from vvad_ros.faces.geometry import Pose, separation
 from vvad_ros.faces.sampling import Size
+from vvad_ros.faces.views import View, views_of
 from vvad_ros.pictures import Picture
 from vvad_ros.runtime.engine import Engine
 
 _PERIOD = 0.47  # seconds; the longest that a newcomer waits for a look
-_NEAR_SIDE, _NEAR_MARGIN = 80, 16  # the short-range detector misses a face that touches the edges
-_WIDE_WIDTH, _WIDE_LONGEST = 160, 288  # a tenth of the width becomes 16 pixels, which is ample
-_FINE_SCALE, _FINE_LONGEST = 0.35, 352  # 28 pixels, the narrowest face worth judging, become 10
-_FINER = 1.3
 _SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
 _NEAR_SHARE = 0.15  # of the image; a face that needs the near view changes more than this
-_CONTEXT = 16  # pixels of a view, shown beside what has changed
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
@@ -30,7 +26,6 @@ _GRIDS = {
     "short_range": ((8, [0.5 + 0.5j] * 2), (16, [0.5 + 0.5j] * 6)),
     "full_range": ((8, [0.25 + 0.25j, 0.75 + 0.25j, 0.25 + 0.75j, 0.75 + 0.75j]),),
 }
-_STRIDES = {"short_range": 16, "full_range": 32}
 
 
 class Sighting(NamedTuple):
@@ -44,40 +39,6 @@ class Sighting(NamedTuple):
     def sure(self) -> bool:
         """Clear enough to be a face even if the mesh, which fails on profiles, says no."""
         return self.logit > _SURE_LOGIT
-
-
-class View(NamedTuple):
-    """The image, or a part of it, as one detector is shown it."""
-
-    detector: str
-    size: Size
-    place: Pose
-
-    @property
-    def step(self) -> float:
-        """The image's pixels for each of the view's."""
-        return abs(self.place.axis) / self.size[0]
-
-    def around(self, low: complex, high: complex) -> "View":
-        """Cut down to hold these corners, in thirds: a GPU records a graph for each size."""
-        stride, centre, sides, shifts = _STRIDES[self.detector], self.place.origin, [], []
-        spans, offsets = (high - low) / self.step, ((high + low) / 2 - centre) / self.step
-        for whole, span, offset in zip(
-            self.size, (spans.real, spans.imag), (offsets.real, offsets.imag), strict=True
-        ):
-            sizes = (stride * math.ceil(whole * thirds / 3 / stride) for thirds in (1, 2))
-            sides.append(next((side for side in sizes if side >= span + _CONTEXT), whole))
-            slack = (whole - sides[-1]) // 2
-            shifts.append(min(max(round(offset), -slack), slack))
-        place = Pose(centre + self.step * complex(*shifts), self.step * sides[0])
-        return View(self.detector, (sides[0], sides[1]), place)
-
-
-class Views(NamedTuple):
-    near: View  # for faces that fill the image
-    wide: View
-    fine: View  # costs more, and shows small faces too
-    finest: View
 
 
 class FaceFinder:
@@ -105,7 +66,7 @@ class FaceFinder:
         """
         if time + interval <= self._looked_at + _PERIOD:
             return None
-        _, wide, fine, finest = _views(*size)
+        _, wide, fine, finest = views_of(*size)
         if not faces:
             return finest if self._last == fine else fine
         due = self._last == wide or not all(faces)
@@ -118,7 +79,7 @@ class FaceFinder:
 
         `known` are the squares around the tracked faces. Without any, it looks everywhere.
         """
-        near, wide, *_ = _views(*picture.size)
+        near, wide, *_ = views_of(*picture.size)
         self._looked_at, self._last, views = time, view, [near, view]
         if known:
             change = self._changes.setdefault(view, Change())
@@ -129,25 +90,6 @@ class FaceFinder:
             self._changes.clear()
         jobs = [(v, engine.scan(v.detector, [v.place], v.size, True)) for v in views]
         return lambda: _distinct([face for v, job in jobs for face in _read(v, *job()[0])])
-
-
-@functools.lru_cache(maxsize=8)
-def _views(width: int, height: int) -> Views:
-    def view(detector: str, scale: float, margin: int = 0) -> View:
-        stride = _STRIDES[detector]
-        # A side that only just spills over a stride is squeezed in.
-        wide, tall = (
-            stride * max(1, math.ceil((side * scale + margin) / stride - 0.25))
-            for side in (width, height)
-        )
-        scale = min(scale, wide / width, tall / height)
-        return View(detector, (wide, tall), Pose(complex(width, height) / 2, wide / scale))
-
-    longer = max(width, height)
-    wide = min(_WIDE_WIDTH / width, _WIDE_LONGEST / longer)
-    fine = max(wide, min(_FINE_SCALE, _FINE_LONGEST / longer))
-    near = view("short_range", _NEAR_SIDE / longer, _NEAR_MARGIN)
-    return Views(near, *(view("full_range", scale) for scale in (wide, fine, _FINER * fine)))
 
 
 @functools.lru_cache(maxsize=64)

@@ -10,13 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.faces.finder import FaceFinder, Sighting, View
+from vvad_ros.faces.finder import FaceFinder, Sighting
 from vvad_ros.faces.geometry import Pose
 from vvad_ros.faces.mesh import Fit, fit_meshes, start_fitting
 from vvad_ros.faces.roster import Roster
 from vvad_ros.faces.sampling import halvings_for
 from vvad_ros.faces.step import Orders
 from vvad_ros.faces.track import Reading, Track
+from vvad_ros.faces.views import View
 from vvad_ros.pictures import Picture
 from vvad_ros.runtime.engine import SLOTS, Engine
 from vvad_ros.settings import Settings

@@ -6,6 +6,7 @@ from typing import Any
 from rclpy.node import Node
 
 from vvad_ros.media.encodings import COMPRESSED, RAW
+from vvad_ros.nodes.backlog import Backlog
 from vvad_ros.nodes.matched import MatchedSubscription
 
 
@@ -14,6 +15,8 @@ class ImageInput(MatchedSubscription):
 
     def __init__(self, node: Node, on_image: Callable[[Any], None], every: bool = False) -> None:
         topics = ["image_raw", f"{node.resolve_topic_name('image_raw')}/compressed"]
+        self.backlog = Backlog(node, on_image) if every else None
+        on_image = self.backlog.add if self.backlog else on_image
         super().__init__(node, topics, [RAW, COMPRESSED], on_image, None if every else 1)
 
     def explain(self) -> str:

@@ -123,6 +123,8 @@ class VvadNode(LifecycleNode):
             return
         self._withdraw()
         self._input.close()
+        if self._input.backlog:
+            self._input.backlog.clear()
         while self._active_timers:
             self.destroy_timer(self._active_timers.pop())
         self._detector.reset()
