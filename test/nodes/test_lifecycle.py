@@ -1,5 +1,6 @@
 """Starting and stopping: every transition, and signals."""
 
+import contextlib
 import os
 import re
 import signal
@@ -17,6 +18,14 @@ from support.files import write_video
 from support.graph import Camera
 from support.scenes import ids
 from support.sounds import speech
+
+
+def shared_by(pids):
+    files = set()
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            files.update(re.findall(r"/dev/shm/\S+", Path(f"/proc/{pid}/maps").read_text()))
+    return files
 
 
 @pytest.mark.parametrize("path", [[], ["configure"], ["configure", "activate"]])
@@ -44,15 +53,19 @@ def test_after_a_signal_no_node_leaves_shared_memory(graph, clip, tmp_path, monk
     nodes.append(graph.start("replay_node", source=video, audio="true", loop="true"))
     graph.until(lambda: "playing" in nodes[-1].log and nodes[2].log.count("reading") == 2)
     time.sleep(0.5)
-    maps = "".join(Path(f"/proc/{node.popen.pid}/maps").read_text() for node in nodes)
-    theirs = set(re.findall(r"/dev/shm/\S+", maps)) - before
+    theirs = shared_by(node.popen.pid for node in nodes) - before
     assert len(theirs) >= len(nodes)
     for (
         node
     ) in nodes:  # in turn: of two that close a port at once, Fast DDS may let neither free it
         node.popen.send_signal(number)
         assert node.wait() == 0
-    assert not [path for path in theirs if Path(path).exists()]
+
+    def abandoned():  # ports have the same names in every domain, so another test may take one up
+        left = {path for path in theirs if Path(path).exists()}
+        return left - shared_by(path.name for path in Path("/proc").glob("[0-9]*"))
+
+    graph.until(lambda: not abandoned(), patience=5)
 
 
 def test_a_lifecycle_manager_can_drive_it(graph, clip):

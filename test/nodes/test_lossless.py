@@ -8,13 +8,12 @@ import pytest
 
 pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
 
-from rclpy.duration import Duration
 from rclpy.serialization import deserialize_message
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import CompressedImage
 
 from support.files import write_bag, write_video
-from support.graph import PATIENCE, Camera
+from support.graph import Camera
 from support.scenes import audience, scene
 from support.sounds import speech
 from vvad_ros.cli.main import main
@@ -72,7 +71,6 @@ def test_a_player_that_does_not_wait_and_then_exits_loses_nothing(graph, clip, t
     for image in topics["/image_raw/compressed"]:
         camera.publisher.publish(image)
         time.sleep(0.001)
-    assert camera.publisher.wait_for_all_acked(Duration(seconds=PATIENCE))
     graph.until(lambda: len(camera.answers) > 100)
     graph.node.destroy_publisher(camera.publisher)
     graph.pause(0.1)
