@@ -145,7 +145,7 @@ class VvadNode(LifecycleNode):
             return
         self._publish(image.header, result)
         self._standing, self._answered_at = image.header, time.monotonic()
-        self._active_timers[0].reset()  # waking costs a sixth of an image, so `_report` stands in
+        self._active_timers[0].reset()  # while images flow, `_report` does the watching
         latency = now(self) - stamp if stamp else None
         self._health.processed(result, self._answered_at - arrival, latency)
 
