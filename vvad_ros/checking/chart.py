@@ -7,7 +7,7 @@ from matplotlib.patches import Patch
 
 from vvad_ros.checking.comparison import Comparison
 from vvad_ros.files import replacing
-from vvad_ros.media.drawing import COLOURS
+from vvad_ros.media.drawing import HEX_COLOURS
 from vvad_ros.results import SPEAKING
 
 _MAX_ROWS = 30
@@ -15,7 +15,7 @@ _MAX_ROWS = 30
 _LAYERS = {
     "differs": ("#f4a9a0", -0.42, 0.84),
     "expected": ("#40566b", 0.02, 0.28),
-    "found": ("#" + bytes(COLOURS[SPEAKING]).hex(), -0.3, 0.28),
+    "found": (HEX_COLOURS[SPEAKING], -0.3, 0.28),
 }
 
 

@@ -23,9 +23,8 @@ _NAMES = {"": None, "anyone": None, "off screen": OFF_SCREEN, "offscreen": OFF_S
 class Expectation(NamedTuple):
     speech: list[Speech]
     covers: tuple[float, float] = (-math.inf, math.inf)  # it says nothing of other times
-    first_stamp: float | None = (
-        None  # where a bag's times count from; a file's, from the first frame
-    )
+    #: Where a bag's times count from. A file's count from the first frame.
+    first_stamp: float | None = None
 
 
 def read_expectation(path: Path, recording: str, fused: bool, topic: str) -> Expectation:

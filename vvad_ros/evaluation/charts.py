@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from vvad_ros.evaluation.metrics import Summary
 from vvad_ros.evaluation.scoring import STEP, Scored
 from vvad_ros.labels.clip import spans_of, within
-from vvad_ros.media.drawing import COLOURS
+from vvad_ros.media.drawing import HEX_COLOURS
 from vvad_ros.results import CANT_TELL, SPEAKING
 
-_GREEN, _AMBER = ("#" + bytes(COLOURS[state]).hex() for state in (SPEAKING, CANT_TELL))
+_GREEN, _AMBER = HEX_COLOURS[SPEAKING], HEX_COLOURS[CANT_TELL]
 _LONGEST_TIMELINE = round(60 / STEP)
 
 

@@ -47,7 +47,8 @@ class Roster:
         excess = len(squares) + sum(face.logit > 0 for face in new) - most
         if excess >= self.left_out(time):
             self._left_out, self._left_out_at = excess, time
-        wanted = [face for face in new if abs(face.pose.axis) >= self.smallest_wanted(most)]
+        smallest = self.smallest_wanted(most)
+        wanted = [face for face in new if abs(face.pose.axis) >= smallest]
         return sorted(wanted, key=lambda face: -abs(face.pose.axis))[:most]
 
     def admit(self, sighting: Sighting, fit: Fit | None, time: float) -> None:

@@ -9,6 +9,7 @@ from vvad_ros.results import CANT_TELL, SILENT, SPEAKING, Face
 
 #: RGB. They differ in lightness too, and the label says the same in words.
 COLOURS = {SPEAKING: (0, 200, 110), SILENT: (215, 215, 215), CANT_TELL: (240, 160, 0)}
+HEX_COLOURS = {state: "#" + bytes(rgb).hex() for state, rgb in COLOURS.items()}
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 

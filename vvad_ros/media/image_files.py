@@ -23,7 +23,7 @@ def open_image(data: bytes) -> Picture:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of large sizes and odd tags
             header = Image.open(io.BytesIO(data), formats=_FORMATS)
-            upright = header.format != "JPEG" or header.getexif().get(_EXIF_ORIENTATION, 1) == 1
+            upright = header.format == "JPEG" and header.getexif().get(_EXIF_ORIENTATION, 1) == 1
         check_size(*header.size)
     except Image.DecompressionBombError as error:
         message = f"the image is over the limit of {MAX_SIDE} a side: scale it down"
@@ -35,7 +35,7 @@ def open_image(data: bytes) -> Picture:
     if data.startswith(b"\xff\xd8"):
         if data.rfind(b"\xff\xd9") < 0:  # OpenCV 4.5 would fill in the rest
             raise VvadError(_CORRUPT)
-        if upright and header.format == "JPEG":  # or decoding turns it
+        if upright:  # or decoding turns it
             return _Jpeg(data, header.size)
     return _decoded(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
 
