@@ -17,6 +17,10 @@ from vvad_ros.pictures import MAX_SIDE, Picture, Planar, as_picture, check_size
 
 _PLANAR = ("yuv420p", "yuvj420p")
 _MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header says
+# Before version 19, PyAV raises on tags that are not UTF-8 unless it is given this argument.
+_ANY_TAGS: dict[str, Any] = (
+    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+)
 
 
 class VideoFile(Source):
@@ -25,8 +29,9 @@ class VideoFile(Source):
             # A playlist may name other files, but never a network address.
             return av.open(
                 str(Path(self.name).expanduser().resolve()),
-                metadata_errors="ignore",
+                "r",
                 options={"protocol_whitelist": "file", "max_pixels": str(MAX_SIDE**2)},
+                **_ANY_TAGS,
             )
         except av.FFmpegError as error:
             raise self.error(
