@@ -28,6 +28,8 @@ foreach(source IN LISTS sources)
   install(FILES ${source} DESTINATION ${python_dir}/${folder})
 endforeach()
 
+set(VVAD_PYTHON "/usr/bin/env python3" CACHE STRING
+  "The interpreter that runs the nodes. With a venv's, the venv need not be activated.")
 function(install_executable name module function)
   configure_file(scripts/executable.py.in executables/${name} @ONLY)
   install(PROGRAMS ${PROJECT_BINARY_DIR}/executables/${name} DESTINATION lib/${PROJECT_NAME})
@@ -43,7 +45,8 @@ install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pyca
 
 if(BUILD_TESTING)
   find_package(ament_cmake_pytest REQUIRED)
-  ament_add_pytest_test(pytest test TIMEOUT 1800 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  ament_add_pytest_test(pytest test TIMEOUT 1800 ENV VVAD_REQUIRE_ROS=1
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

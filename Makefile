@@ -2,6 +2,7 @@
 # make test    runs the tests
 # make bench   times every interface beside MediaPipe; ARGS=--help lists its options
 # make lint    runs ruff and mypy
+# make check-install   installs the wheel with the newest libraries, and runs the main job
 # make setup   builds .venv, the ROS workspace and the model cache; the others do that first
 # make clean   removes .venv and the workspace
 
@@ -18,13 +19,16 @@ IN_ROS := scripts/ros-env
 SOURCES := $(shell find vvad_ros msg launch config -type f -not -name '*.pyc') \
 	CMakeLists.txt package.xml scripts/executable.py.in
 
-.PHONY: demo test bench lint setup clean
+.PHONY: demo test check-install bench lint setup clean
 
 demo: setup
 	@$(IN_ROS) python scripts/demo.py
 
 test: setup
 	$(IN_ROS) python -m pytest --numprocesses 3 --dist worksteal
+
+check-install:
+	PYTHON=$(PYTHON) scripts/check-install
 
 bench: setup
 	@$(IN_ROS) python benchmarks/speed.py $(ARGS)

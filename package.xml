@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>vvad_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Who is speaking, from the camera alone: visual voice activity detection.</description>
   <maintainer email="maintainers@vvad-ros.invalid">The vvad_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>

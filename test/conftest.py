@@ -9,7 +9,7 @@ from hypothesis import settings
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.networks import open_runtime
-from vvad_ros.runtime.provision import provision
+from vvad_ros.runtime.provision import ASSETS, conversions
 from vvad_ros.settings import Settings
 
 ROOT = Path(__file__).parent.parent
@@ -27,12 +27,13 @@ os.environ.update(
     FASTDDS_DEFAULT_PROFILES_FILE=str(ROOT / "config/local_dds.xml"),
     ROS_DOMAIN_ID=str(50 + os.getpid() % 50),
     OMP_NUM_THREADS="1",  # tests run side by side
+    PIP_NO_INDEX="1",
 )
 
 
 def pytest_configure(config):
-    if not hasattr(config, "workerinput"):  # once, before any workers start
-        provision()
+    if not all(asset.is_cached() for asset in ASSETS) or not all(map(Path.is_file, conversions())):
+        raise pytest.UsageError("the tests download nothing: run `vvad setup` first")
 
 
 @pytest.fixture(scope="session")

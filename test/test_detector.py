@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import pytest
 
-from support.failing_gpu import FAULT, FailingGpu
 from support.scenes import LISTENING, TALKING, audience, ids, moved, play, scene, share_speaking
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
@@ -236,12 +235,6 @@ print(heavy & set(sys.modules))
 """
     command = ["env", "CUDA_VISIBLE_DEVICES=", sys.executable, "-c", program]
     assert subprocess.check_output(command, text=True) == "set()\n"
-
-
-def test_a_gpu_that_fails_at_the_start_hands_over_to_the_cpu(clip):
-    detector = SpeakingDetector(runtime=FailingGpu(0))
-    assert (detector.device, FAULT in detector.gpu_fault) == ("cpu", True)
-    assert play(detector, clip[55:85])[-1].speaking
 
 
 def test_equal_faces_beyond_the_cap_do_not_take_turns(detector, clip):

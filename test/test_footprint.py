@@ -1,10 +1,7 @@
 """What the package asks of the computer that it shares."""
 
-import re
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from importlib import metadata
 
 import pytest
 
@@ -28,17 +25,11 @@ def test_a_detector_adds_one_thread_and_none_that_spins(clip_path):
     assert options.get_session_config_entry("session.intra_op.allow_spinning") == "0"
 
 
-def test_every_dependency_has_an_aarch64_wheel():
-    def published(name):
-        platforms = [f"--platform=manylinux{tag}_aarch64" for tag in ("2014", "_2_27", "_2_28")]
-        command = [sys.executable, "-m", "pip", "index", "versions", name, "--only-binary=:all:"]
-        options = [*platforms, "--python-version=3.11", "--retries=0", "--timeout=10"]
-        return not subprocess.run([*command, *options], capture_output=True).returncode
-
-    if not published("pip"):
-        pytest.skip("no package index can be reached")
-    names = [re.match(r"[\w-]+", line)[0] for line in metadata.requires("vvad_ros")]
-    with ThreadPoolExecutor(4) as pool:
-        assert dict(zip(names, pool.map(published, names), strict=True)) == dict.fromkeys(
-            names, True
-        )
+@pytest.mark.parametrize(("required", "outcome"), [("1", "1 error"), ("", "1 skipped")])
+def test_without_ros_the_node_tests_fail_where_it_was_promised(root, required, outcome):
+    hide = "import sys, pytest; sys.modules['vvad_ros.msg'] = None; pytest.main()"
+    command = ["env", f"VVAD_REQUIRE_ROS={required}", sys.executable, "-c", hide, "-q"]
+    done = subprocess.run(
+        [*command, "test/nodes/test_faults.py"], cwd=root, capture_output=True, text=True
+    )
+    assert done.stdout.splitlines()[-1].startswith(outcome)

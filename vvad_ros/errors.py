@@ -1,8 +1,13 @@
-"""The one exception that bad input raises."""
+"""The exceptions that bad input and a failed GPU raise."""
 
 
 class VvadError(Exception):
     """Something the user can put right. The message is one line with the cause and the cure."""
+
+
+class GpuError(VvadError):
+    """The GPU failed, and the CPU may not take over. No later image or recording would fare better,
+    so code that skips bad input lets this one through."""
 
 
 def first_line(error: BaseException) -> str:

@@ -73,8 +73,6 @@ class Playback:
 
     def warnings(self) -> Iterator[str]:
         source, name = self.source, self.source.name
-        if self._detector.gpu_fault:
-            yield f"{name}: {self._detector.gpu_fault}"
         if self._listener and self._heard is False:
             yield f"{name} has no sound: it rests on video"
         if source.skipped and self._heard is not None:

@@ -24,7 +24,7 @@ def write_video(path: Path, images: Iterable[np.ndarray], repeats: int) -> Path:
         packets = []
         for image in images:
             if not stream.codec_context.is_open:
-                stream.height, stream.width = image.shape[:2]
+                stream.codec_context.height, stream.codec_context.width = image.shape[:2]
             packets += stream.encode(av.VideoFrame.from_ndarray(image, format="bgr24"))
         packets += stream.encode()
         for number, packet in enumerate(packets * repeats):

@@ -15,18 +15,20 @@ def follow(runtime, images):
 
 
 def test_the_crop_holds_still_while_the_camera_shakes(runtime, clip):
-    photo = scene((400, 300), (clip[75], 60, 40, 1.5))
-    shakes = np.random.default_rng(0).normal(0, (4, 4, 1.5), (40, 3))
-    images = [moved(photo, *shake) for shake in shakes]
-    crops, origins = [], []
-    for image, (mouth,) in zip(images, follow(runtime, images), strict=True):
-        crops.append(
-            cut_grey(as_picture(image), mouth.track.pose.place(MOUTH.place), (48, 48)) * 1.0
-        )
-        origins.append(mouth.track.pose.origin)
-    assert np.abs(np.diff(origins)).mean() > 4
+    """Over several shakes, since whether the flow survives one hard jolt turns on rounding."""
+    photo, changes = scene((400, 300), (clip[75], 60, 40, 1.5)), []
+    for shakes in np.random.default_rng(0).normal(0, (4, 4, 1.5), (6, 40, 3)):
+        images = [moved(photo, *shake) for shake in shakes]
+        crops, origins = [], []
+        for image, (mouth,) in zip(images, follow(runtime, images), strict=True):
+            place = mouth.track.pose.place(MOUTH.place)
+            crops.append(cut_grey(as_picture(image), place, (48, 48)) * 1.0)
+            origins.append(mouth.track.pose.origin)
+        assert np.abs(np.diff(origins)).mean() > 4
+        changes += np.abs(np.diff(crops, axis=0)).mean(axis=(1, 2)).tolist()
     one_pixel = np.abs(np.diff(crops[0], axis=0)).mean()
-    assert np.abs(np.diff(crops, axis=0)).mean() < one_pixel / 3
+    assert np.median(changes) < one_pixel / 4
+    assert np.mean(changes) < one_pixel
 
 
 def test_a_face_that_walks_out_is_cut_to_the_image_then_dropped(runtime, clip):

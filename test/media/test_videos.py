@@ -15,11 +15,30 @@ def test_videos(tmp_path, clip, name):
     assert_frames(read(write_video(tmp_path / name, clip[:8])), clip[:8], tolerance=4)
 
 
+@pytest.mark.skipif(
+    not hasattr(av.VideoStream, "set_display_rotation"),
+    reason="this PyAV reads rotated video but cannot write it",
+)
 @pytest.mark.parametrize("quarters", [1, 2, 3])
 def test_a_phones_rotated_video_comes_out_upright(tmp_path, clip, quarters):
     stored = [np.ascontiguousarray(np.rot90(image, -quarters)) for image in clip[:3]]
     path = write_video(tmp_path / "phone.mp4", stored, rotation=90 * quarters)
     assert_frames(read(path), clip[:3], tolerance=4)
+
+
+def test_tags_that_are_not_utf_8_do_not_matter(tmp_path, clip):
+    path = tmp_path / "tagged.avi"
+    with av.open(str(write_video(tmp_path / "plain.avi", clip[:3]))) as plain:
+        encoder = plain.metadata["software"]
+    chinese = "视频".encode("gbk").ljust(len(encoder))
+    path.write_bytes((tmp_path / "plain.avi").read_bytes().replace(encoder.encode(), chinese))
+    assert_frames(read(path), clip[:3], tolerance=4)
+
+
+def test_a_codec_with_no_decoder_is_named_as_the_cause(tmp_path, clip):
+    path = write_video(tmp_path / "unknown.avi", clip[:3])
+    path.write_bytes(path.read_bytes().replace(b"H264", b"ZZZZ"))
+    assert read_until_error(path, "no decoder") == []
 
 
 def test_a_truncated_video_gives_its_frames_and_then_an_error(tmp_path, clip):
@@ -34,8 +53,9 @@ def test_a_truncated_video_gives_its_frames_and_then_an_error(tmp_path, clip):
 def encode(path, images, codec, pixels, milliseconds):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, 30, {"crf": "10"})
-        stream.height, stream.width = images[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = pixels, Fraction(1, 1000)
+        context = stream.codec_context
+        context.height, context.width = images[0].shape[:2]
+        context.pix_fmt, context.time_base = pixels, Fraction(1, 1000)
         for image, moment in zip(images, milliseconds, strict=True):
             frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
             frame.pts, frame.time_base = moment, Fraction(1, 1000)

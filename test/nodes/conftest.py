@@ -1,8 +1,21 @@
 import functools
+import os
 
 import pytest
 
 from support import interfaces
+
+
+class NeedsRos(pytest.Module):
+    def collect(self):
+        pytest.importorskip("vvad_ros.msg", reason="needs ROS and its workspace: use `make test`")
+        return super().collect()
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    """Where ROS was promised, as by scripts/ros-env, its absence is an error and no skip."""
+    if not os.environ.get("VVAD_REQUIRE_ROS"):
+        return NeedsRos.from_parent(parent, path=module_path)
 
 
 @pytest.fixture(scope="session")

@@ -1,9 +1,6 @@
 import sys
 
 import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from std_msgs.msg import Header
 
 from support.sounds import pieces, speech

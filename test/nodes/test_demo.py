@@ -1,10 +1,6 @@
 import subprocess
 import sys
 
-import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 
 def test_the_demo_shows_speech_start_stop_and_become_unknown(root, clip_path):
     done = subprocess.run(

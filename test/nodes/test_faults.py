@@ -6,10 +6,6 @@ import sys
 import time
 
 import cv2
-import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage
 
@@ -109,6 +105,17 @@ def test_after_a_cuda_error_it_carries_on_on_the_cpu_and_says_so(graph, root, cl
     report = diagnostics.until(device="cpu", level=DiagnosticStatus.WARN)
     assert "CPU took over (CUDA error: unspecified launch failure)" in report["message"]
     assert (node.log.count("ready on cuda"), node.log.count("CPU took over")) == (1, 1)
+
+
+def test_with_device_cuda_a_cuda_error_withdraws_the_answer_and_ends_the_node(graph, root, clip):
+    script = root / "test/support/failing_gpu.py"
+    node = graph.start(script, prefix=[sys.executable], image_timeout=60, device="cuda")
+    camera = Camera(graph).connect()
+    assert camera.play(clip[64:74])[-1].speaking
+    camera.publisher.publish(raw(clip[74], 10))
+    graph.until(lambda: not camera.answers[-1].observable)
+    assert node.wait() == 1
+    assert "device is cuda, but the GPU failed (CUDA error: unspecified" in node.log
 
 
 def test_two_cameras_in_two_namespaces(graph, clip):

@@ -3,9 +3,6 @@ import subprocess
 import sys
 
 import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from std_msgs.msg import Bool
 
 from support.graph import header

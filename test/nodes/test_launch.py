@@ -3,7 +3,6 @@ import signal
 
 import pytest
 
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
 pytest.importorskip(
     "launch_ros", reason="launch_ros and ros2launch come only with an installed ROS"
 )

@@ -8,9 +8,6 @@ import time
 from pathlib import Path
 
 import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 

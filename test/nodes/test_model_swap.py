@@ -1,10 +1,6 @@
-import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
-
 import shutil
 
+import pytest
 import torch
 from rcl_interfaces.srv import GetParameters
 

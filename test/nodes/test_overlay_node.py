@@ -1,8 +1,4 @@
 import numpy as np
-import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from sensor_msgs.msg import Image
 
 from support.graph import Camera

@@ -1,9 +1,6 @@
 import re
 
 import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 
 from support.files import write_video

@@ -1,9 +1,6 @@
 import cv2
 import numpy as np
 import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 

@@ -7,9 +7,6 @@ import sys
 
 import cv2
 import pytest
-
-pytest.importorskip("vvad_ros.msg", reason="needs ROS and a built workspace: use `make test`")
-
 from sensor_msgs.msg import CompressedImage, Image
 
 from support.graph import Camera

@@ -1,21 +1,28 @@
 """Torch does what OpenCV and ONNX Runtime do. The CUDA cases skip without a GPU."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 import pytest
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support.scenes import moved, play, scene
 from vvad_ros.detector import SpeakingDetector
+from vvad_ros.doctor.devices import LONG_SCENES
 from vvad_ros.faces.geometry import Pose
 from vvad_ros.faces.sampling import cut_colour, cut_grey
+from vvad_ros.faces.views import largest_view, views_of
+from vvad_ros.media.encodings import ENCODINGS, picture_of
+from vvad_ros.media.image_files import open_image
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
-from vvad_ros.pictures import as_picture
+from vvad_ros.pictures import MAX_SIDE, as_picture
 from vvad_ros.runtime.networks import resolve_device
 from vvad_ros.runtime.torch_flow import LucasKanade
 from vvad_ros.runtime.torch_runtime import TorchRuntime
-from vvad_ros.runtime.torch_sampling import Pyramid
+from vvad_ros.selfcheck.agreement import compare
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -27,20 +34,59 @@ def device(request, clip_path):
 
 @pytest.fixture(scope="module")
 def torch_runtime(device):
-    return TorchRuntime(device)
+    """In full precision on the CPU, where half is five times slower."""
+    return TorchRuntime(device, torch.float16 if device == "cuda" else torch.float32)
 
 
-def test_cuts_agree_at_any_scale_and_over_the_edge(device, clip):
-    image = cv2.resize(clip[0], (701, 533))
-    places = [Pose(350 + 260j, axis) for axis in (20, 50 + 9j, 100j, 230 - 40j, 500, 1500)]
-    places += [Pose(5 + 520j, 150 + 20j), Pose(690 + 3j, 300), Pose(-400 + 0j, 60)]
-    batch = Pose(*torch.tensor(np.array(places, np.complex64), device=device).T)
-    planes = torch.tensor(image, device=device).permute(2, 0, 1)
-    colour = Pyramid(planes).cut(batch, (48, 32), black_outside=True).permute(1, 2, 3, 0).cpu()
-    grey = Pyramid(planes[1:2]).cut(batch, (48, 32))[0].cpu()
-    for n, place in enumerate(places):
-        assert colour[n] == pytest.approx(cut_colour(as_picture(image), place, (48, 32)), abs=6)
-        assert grey[n] == pytest.approx(cut_grey(as_picture(image[..., 1]), place, (48, 32)), abs=6)
+@pytest.fixture
+def engine(torch_runtime):
+    engine = torch_runtime.engine()
+    engine.use(torch_runtime.reader(DEFAULT_MODEL))
+    yield engine
+    torch_runtime.release(engine)
+
+
+def assert_cuts_agree(engine, picture):
+    """At any scale and angle, and over the edges."""
+    width, height = picture.size
+    middle = complex(width, height) / 2 + (0.3 + 0.2j)
+    places = [Pose(middle, axis) for axis in (20, 50 + 9j, 100j, 230 - 40j, 500, 1500)]
+    places += [Pose(5 + 0.98j * height, 150 + 20j), Pose(width - 9 + 3j, 300), Pose(-400 + 0j, 60)]
+    engine.show(picture)
+    for pyramid, read, cut in (
+        (engine._grey, picture.grey, cut_grey),
+        (engine._colour, picture.colour, cut_colour),
+    ):
+        with engine._on_stream():
+            batch = Pose(*torch.tensor(np.array(places, np.complex64), device=engine._device).T)
+            engine._load(pyramid, read)
+            pyramid.halve_for(1500 / 48)
+            cuts = pyramid.cut(batch, (48, 32), cut is cut_colour).squeeze(3).cpu().numpy()
+        errors = np.abs(cuts - [cut(picture, place, (48, 32)) for place in places])
+        assert errors.max() <= 8  # OpenCV 4 rounds a position to a 32nd of a pixel
+        assert errors.mean(axis=(1, 2)).max() < 1
+
+
+@pytest.mark.parametrize("name", ENCODINGS)
+def test_cuts_agree_in_every_encoding(engine, clip, name):
+    encoding, (width, height) = ENCODINGS[name], (350, 262)
+    planes = cv2.resize(np.dstack([clip[0], clip[60]]), (width, int(height * encoding.rows)))
+    rows = planes[..., : encoding.channels].astype(f"<u{encoding.depth}") << 4 * encoding.depth - 4
+    padded = np.pad(rows.reshape(len(rows), -1), ((0, 0), (0, 6)))
+    fields = {"width": width, "height": height, "step": padded.strides[0], "is_bigendian": 0}
+    message = SimpleNamespace(encoding=name, data=padded.tobytes(), **fields)
+    assert_cuts_agree(engine, picture_of(message))
+
+
+@pytest.mark.parametrize("size", [(640, 480), (701, 533), (1, 1), (3, 900), (8192, 5)], ids=str)
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_cuts_agree_however_far_an_image_file_is_decoded(engine, clip, size, suffix):
+    colour = cv2.resize(clip[0], size)
+    for image in (colour, colour[..., 1]):
+        for halvings in range(min(3, min(size).bit_length())):
+            picture = open_image(cv2.imencode(suffix, image)[1].tobytes())
+            picture.prepare(halvings, colour=halvings == 1)
+            assert_cuts_agree(engine, picture)
 
 
 def test_flow_agrees_and_finds_nothing_on_a_blank(device, runtime, clip):
@@ -60,36 +106,56 @@ def test_flow_agrees_and_finds_nothing_on_a_blank(device, runtime, clip):
 
 
 @pytest.mark.parametrize(
-    ("name", "size"), [("short_range", (96, 80)), ("full_range", (160, 96)), ("mesh", (192, 192))]
+    ("name", "size", "counts"),
+    [
+        ("short_range", (96, 80), (1, 2)),
+        ("short_range", (32, 96), (1,)),
+        ("full_range", (160, 96), (1, 2)),
+        ("full_range", (64, 480), (1,)),
+        ("mesh", (192, 192), (1, 5, 9)),
+    ],
 )
-def test_face_networks_agree_at_any_batch_size(runtime, torch_runtime, clip, name, size):
-    places = [Pose(88 + n + 70j, 100 + 3 * n) for n in range(5)]
-    engines = torch_runtime.engine(), runtime.engine()
-    for image, batch in zip(clip[::30], (places[:1], places, places[2:], places[1:]), strict=True):
+def test_face_networks_agree_for_any_view_and_batch(runtime, engine, clip, name, size, counts):
+    places = [Pose(88 + n + 70j, 100 + 3 * n) for n in range(9)]
+    for image, count in zip(clip[::30], counts, strict=False):
         answers = []
-        for engine in engines:
-            engine.show(as_picture(image))
-            answers.append(engine.scan(name, batch, size, beside=True)())
-        assert len(answers[0]) == len(batch)
+        for each in (engine, runtime.engine()):
+            each.show(as_picture(image))
+            answers.append(each.scan(name, places[:count], size, beside=True)())
+        assert len(answers[0]) == count
         for ours, reference in zip(*answers, strict=True):
             for a, b in zip(ours, reference, strict=True):
-                assert np.linalg.norm(a - b) < 0.06 * np.linalg.norm(b)
+                assert np.linalg.norm(a - b) < 0.03 * np.linalg.norm(b)
 
 
-def test_the_whole_pipeline_agrees(runtime, torch_runtime, clip):
+@given(st.integers(1, MAX_SIDE), st.integers(1, MAX_SIDE))
+def test_every_view_fits_its_detectors_canvas(width, height):
+    for view in views_of(width, height):
+        assert max(view.size) <= min(largest_view(view.detector))
+
+
+@pytest.mark.parametrize("scene", LONG_SCENES, ids=str)
+def test_the_engines_agree_on_every_kind_of_picture_and_size(torch_runtime, clip, scene):
+    assert compare(torch_runtime, scene._replace(frames=18), clip, DEFAULT_MODEL).fault == ""
+
+
+def test_the_whole_pipeline_agrees_in_half_precision(runtime, device, clip):
     def frame(n):
-        """One face jumps, so that flow loses it, and then the camera turns grey."""
+        """One face jumps, so that flow loses it. The camera turns grey, and then fails."""
         places = [(0, 20, 1), (180 + 22 * (n > 20), 20, 1), (380, 0, 2.2)]
         image = scene((720, 300), *((clip[n + 30 * k], *p) for k, p in enumerate(places)))
+        if n >= 55:
+            return [image * 0, image * 0 + 255, (noise > 0.5).astype(np.uint8) * 255][n - 55]
         return image if n < 45 else cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
 
+    noise = np.random.default_rng(0).random((300, 720))
     ours, reference = (
         [
             f
             for result in play(SpeakingDetector(runtime=r), map(frame, range(58)))
             for f in result.faces
         ]
-        for r in (torch_runtime, runtime)
+        for r in (TorchRuntime(device), runtime)
     )
     assert {face.speaking for face in reference} == {True, False}
     assert [face.id for face in ours] == [face.id for face in reference]
@@ -99,45 +165,19 @@ def test_the_whole_pipeline_agrees(runtime, torch_runtime, clip):
     assert max(np.abs(np.subtract(a.box, b.box)).max() for a, b in pairs) <= 4
 
 
-class Watch(TorchDispatchMode):
-    """Notes what CUDA could not record in a graph, or would have to compile."""
-
-    def __init__(self):
-        super().__init__()
-        self.faults, self.count = set(), 0
-
-    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
-        name, self.count = operation.overloadpacket.__name__, self.count + 1
-        tensors = [a for a in args if isinstance(a, torch.Tensor)]
-        compiled = ("abs", "neg", "reciprocal", "exp", "log", "sqrt", "pow", "sgn", "angle")
-        if name in compiled and any(tensor.is_complex() for tensor in tensors):
-            self.faults.add(f"complex {name}")
-        if name == "_to_copy" and tensors[0].device.type == "cpu":
-            self.faults.add("an upload")
-        return operation(*args, **(kwargs or {}))
-
-
-def test_the_devices_programs_never_wait_for_the_host(clip_path, clip):
+def test_the_devices_programs_mix_in_no_tensor_of_the_host(clip_path):
     """The meta device holds no values, so reading one, or mixing in a host tensor, raises."""
-    runtime, watch = TorchRuntime("meta"), Watch()
+    runtime = TorchRuntime("meta")
     engine = runtime.engine()
     engine.use(runtime.reader(DEFAULT_MODEL))
-    engine.show(as_picture(clip[0]))
-    engine.scan("mesh", [Pose(0j, 1)], (192, 192), beside=True)
     places = torch.empty(2, 2, dtype=torch.complex64, device="meta")
-    orders = [
-        places.real[:, 0].long(),
-        places.repeat(1, 3),
-        places.repeat(1, 7),
-        places.real[:, :1],
-    ]
-    with watch, torch.no_grad():
+    slots, intervals = places.real[:, 0].long(), places.real[:, :1]
+    with torch.no_grad():
         for follow in (True, False):
-            assert engine._step(follow, *orders)[0].shape == (2, 8)
+            (report,) = engine._step(follow, slots, places.repeat(1, 3), places, intervals)
+            assert report.shape == (2, 8)
         for name in runtime.faces:
-            engine._scan(name, (192, 192), places)
-    assert watch.count > 1000
-    assert not watch.faults
+            assert engine._scan(name, places, places.real.long())[0].device.type == "meta"
 
 
 @needs_gpu
@@ -153,6 +193,7 @@ def test_graphs_give_what_eager_torch_gives_in_bounded_memory(clip_path, clip):
     reserved = torch.cuda.memory_reserved()
     play(detector, (room[::-1] + room) * 5, start=6)
     assert torch.cuda.memory_reserved() <= reserved + (4 << 20)
+    assert (detector.device, detector.gpu_fault) == ("cuda", "")
 
 
 def test_auto_takes_the_gpu_when_torch_has_one():

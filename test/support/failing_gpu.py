@@ -1,39 +1,55 @@
 """The GPU's code on the CPU, failing as CUDA does. Run it as a script for `vvad_node` on that."""
 
+import math
+
 import torch
 
-import vvad_ros.detector
-from vvad_ros.runtime.torch_engine import TorchEngine
+import vvad_ros.runtime.networks
+import vvad_ros.runtime.torch_runtime
+from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.runtime.torch_runtime import TorchRuntime
 
 FAULT = "CUDA error: unspecified launch failure"
 
 
-class FailingGpu(TorchRuntime):
-    """Its networks work `runs` times."""
+def cuda_error(*_):
+    raise RuntimeError(f"{FAULT}\nCUDA kernel errors might be asynchronously reported")
 
-    def __init__(self, runs):
-        super().__init__("cpu", torch.float32)
-        self._runs, self._faces = runs, self.faces
-        self._real, self.device = TorchRuntime("cpu", torch.float32), "cuda"
 
-    def engine(self):
-        self._count()
-        return TorchEngine(self._faces, "cpu", graphs=False)
+def not_a_number(outputs):
+    return outputs[0] * math.nan, *outputs[1:]
 
-    def _load(self, checkpoint, architecture):
-        network = self._real.reader(checkpoint).step
-        network.register_forward_pre_hook(self._count)
-        return network
 
-    def _count(self, *_):
+class CpuAsGpu(TorchRuntime):
+    def __init__(self, graphs=False):
+        super().__init__("cpu", torch.float32, graphs)
+        self.device = "cuda"
+
+    def network(self, name):
+        return self.reader(DEFAULT_MODEL).step if name == "mouth" else self.faces[name]
+
+
+class FailingGpu(CpuAsGpu):
+    """It has passed its self-check. After `runs` more, `fault` gets that network's outputs."""
+
+    def __init__(self, runs, fault=cuda_error, network="mouth"):
+        super().__init__()
+        self.proven, self._runs, self._fail = self.reader(DEFAULT_MODEL), runs, fault
+        self.network(network).register_forward_hook(self._count)
+
+    def _count(self, network, inputs, outputs):
         self._runs -= 1
-        if self._runs < 0:
-            raise RuntimeError(f"{FAULT}\nCUDA kernel errors might be asynchronously reported")
+        return outputs if self._runs >= 0 else self._fail(outputs)
+
+
+def plug_in(gpu, patch):
+    """Make it this machine's GPU, with `patch` as `setattr`."""
+    patch(vvad_ros.runtime.networks, "why_no_gpu", lambda: "")
+    patch(vvad_ros.runtime.torch_runtime, "TorchRuntime", lambda *_, **__: gpu)
 
 
 if __name__ == "__main__":
     from vvad_ros.nodes.vvad_node import main
 
-    vvad_ros.detector.runtime_for = lambda settings: FailingGpu(10)
+    plug_in(FailingGpu(10), setattr)
     main()

@@ -3,7 +3,6 @@
 import av
 import cv2
 import numpy as np
-import pytest
 from rosbags import rosbag1, rosbag2
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
@@ -15,10 +14,8 @@ def write_video(path, images, fps=30, rotation=0, options=None, sound=None):
     """`sound` is mono at 16 kHz."""
     with av.open(str(path), "w", options=options or {}) as container:
         stream = container.add_stream("libx264", fps, {"crf": "14", "preset": "ultrafast"})
-        stream.height, stream.width = images[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = images[0].shape[:2]
         if rotation:
-            if not hasattr(stream, "set_display_rotation"):
-                pytest.skip("this PyAV reads rotated video but cannot write it")
             stream.set_display_rotation(rotation)
         if sound is not None:
             track = container.add_stream("aac", 16_000, layout="mono")

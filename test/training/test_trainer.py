@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch.utils.data import default_collate
 
+from support import cpu_graphs
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.training.augment.obstacles import covered
 from vvad_ros.training.chance import Chance
@@ -9,7 +10,7 @@ from vvad_ros.training.muon import orthogonal
 from vvad_ros.training.progress import Progress
 from vvad_ros.training.sampler import Sampler
 from vvad_ros.training.team import Team
-from vvad_ros.training.trainer import Plan, train
+from vvad_ros.training.trainer import Plan, _backward, _recorded, train
 
 
 def test_a_frozen_talker_is_labelled_silent_and_a_moving_one_is_not(store):
@@ -59,3 +60,18 @@ def test_training_learns_to_tell_a_moving_mouth_from_a_still_one(store, device, 
         logits = model.sequences(torch.stack([crops[:30], crops[-30:]]), torch.full((2, 29), 0.033))
     talking, still = logits[0][:, 10:].sigmoid().mean(dim=1)
     assert talking > still + 0.3
+
+
+def test_a_recorded_backward_pass_gives_the_gradients_of_an_eager_one(store, monkeypatch):
+    cpu_graphs.install(monkeypatch.setattr)
+    sampler, device = Sampler(store, store.runs, 0), torch.device("cpu")
+    example, batch = (default_collate([sampler[n], sampler[n + 1]]) for n in (0, 2))
+    model, results = StreamingCrnn(width=4, state_size=16, sees_cover=1), []
+    eager = _backward(model, example, device)
+    for make in (lambda: eager, lambda: _recorded(eager, example, device)):
+        backward = make()
+        torch.manual_seed(1)
+        loss = backward(batch)
+        results.append(torch.cat([loss[None], *(w.grad.flatten() for w in model.parameters())]))
+    assert results[0].abs().max() > 0.1
+    assert results[1] == pytest.approx(results[0], abs=1e-3)

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Container
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
@@ -46,6 +47,10 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="FOLDER",
         help="Use no network: take the wheels, or another machine's cache, from this folder.",
     )
+
+    doctor = verb("doctor", "Check the installation and each device, and time them.")
+    others = Settings.options().keys() - {"model", "device", "threads"}
+    _add_options(doctor, "detector", Settings, without=others)
 
     run = verb("run", "Say who spoke when in recordings or before a camera.")
     run.add_argument(
@@ -161,7 +166,7 @@ def build_parser() -> argparse.ArgumentParser:
         "--group", default="studio", help="A group to give the HTER of (default: studio)."
     )
     _add_options(compare, "comparing", ComparisonSettings, RunSettings)
-    _add_options(compare, "training", PaperSettings, without="length")
+    _add_options(compare, "training", PaperSettings, without={"length"})
     compare.set_defaults(length=0)
 
     fusion = verb("train-fusion", "Train the fusion model on labelled recordings with sound.")
@@ -189,11 +194,11 @@ def _add_data(parser: argparse.ArgumentParser, more: str = "") -> None:
 
 
 def _add_options(
-    parser: argparse.ArgumentParser, title: str, *kinds: type[Options], without: str = ""
+    parser: argparse.ArgumentParser, title: str, *kinds: type[Options], without: Container[str] = ()
 ) -> None:
     group = parser.add_argument_group(title)
     for name, option in (item for kind in kinds for item in kind.options().items()):
-        if name == without:
+        if name in without:
             continue
         notes = [option.allowed, f"default: {option.default}" if option.default != "" else ""]
         details = "; ".join(filter(None, notes))

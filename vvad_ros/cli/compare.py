@@ -16,11 +16,12 @@ from vvad_ros.cli.workers import spread
 from vvad_ros.comparison.protocol import Trial, divide, trials
 from vvad_ros.comparison.report import Report
 from vvad_ros.comparison.study import Study, crop_for
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.faces.crops import Crop
 from vvad_ros.files import replacing
 from vvad_ros.models.architectures import optional
 from vvad_ros.process import tune_process
+from vvad_ros.runtime.faults import reporting_gpu_faults
 from vvad_ros.runtime.networks import resolve_device
 from vvad_ros.settings import ComparisonSettings, PaperSettings, RunSettings
 
@@ -71,7 +72,10 @@ def _make_job(study: Study) -> Callable[[Crop | Trial], str]:
         name = task.name if isinstance(task, Trial) else task.preprocessing["anchor"]
         print(f"Working on {name}", file=sys.stderr)
         try:
-            study.carry_out(task) if isinstance(task, Trial) else study.cut(task, warn)
+            with reporting_gpu_faults():
+                study.carry_out(task) if isinstance(task, Trial) else study.cut(task, warn)
+        except GpuError:
+            raise
         except VvadError as error:
             return f"{name}: {error}"
         return ""

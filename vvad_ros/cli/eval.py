@@ -73,6 +73,7 @@ def _json(evaluation: Evaluation) -> dict[str, Any]:
         **{name: {k: as_json(row) for k, row in rows.items()} for name, rows in tables.items()},
         "photograph": number_or_null(evaluation.photograph),
         "faults": evaluation.faults,
+        "gpu_fault": evaluation.gpu_fault,
     }
 
 

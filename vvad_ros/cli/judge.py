@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from vvad_ros.cli.arguments import settings_from
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.files import replacing
 from vvad_ros.media import reports
 from vvad_ros.media.drawing import annotate
@@ -31,6 +31,7 @@ class Outcome(NamedTuple):
     history: History
     warnings: list[str]
     fault: str  # which cost the input its remaining frames
+    fatal: bool  # the fault would cost every other input too
 
 
 #: Takes a frame's record, and whether it is from a camera.
@@ -58,6 +59,7 @@ class Judge:
 
     def judge(self, task: Task, record: Recorder | None) -> Outcome:
         history, fault = History(task.name, keep_probabilities=task.plot is not None), ""
+        fatal = False
         with ExitStack() as files:
             playback = None
             try:
@@ -65,12 +67,13 @@ class Judge:
                 self._play(playback, task, history, record, files)
             except VvadError as error:
                 fault = f"{task.name}: {str(error).removeprefix(f'{task.name}: ')}"
+                fatal = isinstance(error, GpuError)
             except KeyboardInterrupt:
                 if not (playback and playback.source.live):  # for a camera, this is how a run ends
                     raise
         if task.plot and history.frames:
             _plot(history, task.plot)
-        return Outcome(history, list(playback.warnings()) if playback else [], fault)
+        return Outcome(history, list(playback.warnings()) if playback else [], fault, fatal)
 
     def _play(
         self,

@@ -13,7 +13,7 @@ from vvad_ros.cli.arguments import settings_from
 from vvad_ros.cli.destinations import check_destinations
 from vvad_ros.cli.main import report, warn
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.labels.clip import Clip, Span
 from vvad_ros.labels.corpus import CLIPS, SPEECH, write_corpus
 from vvad_ros.labels.listening import label_by_ear
@@ -74,6 +74,8 @@ class _Labeller:
     def _surviving(self) -> Iterator[None]:
         try:
             yield
+        except GpuError:
+            raise
         except VvadError as error:
             self.failed = True
             report(error)

@@ -1,6 +1,7 @@
 """The entry point: parse, run one verb, and turn a fault into one line."""
 
 import importlib
+import logging
 import os
 import signal
 import sys
@@ -12,6 +13,7 @@ from vvad_ros.errors import VvadError, first_line
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    show_warnings()
     try:
         module = importlib.import_module(f"vvad_ros.cli.{arguments.verb.replace('-', '_')}")
         status: int = module.main(arguments)
@@ -35,6 +37,16 @@ def report(error: VvadError | str) -> None:
 
 def warn(message: str) -> None:
     print(f"vvad: warning: {message}", file=sys.stderr)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        warn(record.getMessage())
+
+
+def show_warnings() -> None:
+    """Print what the library logs, such as a GPU's failure, as this command's own warnings."""
+    logging.getLogger("vvad_ros").handlers = [_Warnings()]
 
 
 def console() -> None:

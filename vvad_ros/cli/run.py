@@ -62,7 +62,7 @@ class _Run:
         arguments, histories, failed = self._arguments, [], False
         outcomes = self._together() if self._jobs > 1 else self._in_turn()
         with self._files, closing(outcomes):
-            for history, warnings, fault in outcomes:
+            for history, warnings, fault, fatal in outcomes:
                 for warning in warnings:
                     warn(warning)
                 if fault:
@@ -72,6 +72,8 @@ class _Run:
                     histories.append(history)
                 if history.frames and not arguments.quiet:
                     print(reports.summary(history), file=sys.stderr if self._to_stdout else None)
+                if fatal:
+                    break
             if histories:
                 write = _SEGMENT_WRITERS[arguments.segments.suffix.lower()]
                 write(self._create(arguments.segments), histories)

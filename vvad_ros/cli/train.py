@@ -24,6 +24,7 @@ from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT
 from vvad_ros.models.checkpoint import describe_checkpoint, fingerprint, model_path
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.process import tune_process
+from vvad_ros.runtime.faults import reporting_gpu_faults
 from vvad_ros.runtime.networks import open_runtime, resolve_device
 from vvad_ros.settings import ADAPTING_STEPS, FRESH_STEPS, PaperSettings, TrainingSettings
 from vvad_ros.training.crops import STORED_MOUTH, CropStore, saved_crops, scratch_crops
@@ -67,7 +68,8 @@ def main(arguments: argparse.Namespace) -> int:
                 store.save(arguments.save_crops)
                 print(f"Wrote {arguments.save_crops}")
         if output:
-            _train(store, settings, (learner, paper) if learner else None, base, team, output)
+            with reporting_gpu_faults():
+                _train(store, settings, (learner, paper) if learner else None, base, team, output)
     return 0
 
 

@@ -1,5 +1,6 @@
 """Spreading tasks over processes, which stop and clear up when the command does."""
 
+import functools
 import multiprocessing
 import os
 import signal
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 
 from tqdm import tqdm
 
+from vvad_ros.cli.main import show_warnings
 from vvad_ros.errors import VvadError
 
 Task = TypeVar("Task")
@@ -19,7 +21,7 @@ Result = TypeVar("Result")
 
 _PATIENCE = 5  # seconds for a job to clear up; a finaliser can swallow the order to stop
 
-_work: Callable[[Any], Any]
+_worker: Callable[[], Callable[[Any], Any]]
 
 
 def spread(
@@ -47,11 +49,13 @@ def spread(
 
 
 def _start(make_worker: Callable[[], Callable[[Any], Any]]) -> None:
-    global _work
+    global _worker
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle
     threading.Thread(target=_follow_parent, daemon=True).start()
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which an ended job would leak
-    _work = make_worker()
+    show_warnings()
+    # It is made at the first task, since the pool would swallow the cause of an error here.
+    _worker = functools.cache(make_worker)
 
 
 def _follow_parent() -> None:
@@ -63,7 +67,7 @@ def _follow_parent() -> None:
 def _do(task: Any) -> Any:
     signal.signal(signal.SIGTERM, _unwind)
     try:
-        return _work(task)
+        return _worker()(task)
     except KeyboardInterrupt:
         os._exit(130)  # the pool would hand it the next task
     finally:

@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.evaluation.metrics import Summary, summarise, summarise_by
 from vvad_ros.evaluation.scoring import Answers, Scored, score
 from vvad_ros.evaluation.stress import STRESSES, Shoot, waved_photograph
@@ -28,6 +28,7 @@ class Evaluation:
     faults: list[str]  # one for each recording that could not be read, and is not scored
     stresses: dict[str, Summary] = field(default_factory=dict)
     photograph: float = math.nan  # the share of frames in which a waved one speaks
+    gpu_fault: str = ""  # why the CPU took over, if it did
 
     def __post_init__(self) -> None:
         self.overall = summarise(self.results)
@@ -55,6 +56,8 @@ def evaluate(
     for number, clip in enumerate(tqdm(clips, "Evaluating", unit="clip", disable=None)):
         try:
             answers, face_width = watch(clip.frames())
+        except GpuError:
+            raise
         except VvadError as error:
             faults.append(str(error))
             on_fault(str(error))
@@ -70,4 +73,4 @@ def evaluate(
         raise VvadError("nothing could be scored: give readable recordings of a second or more")
     summaries = {name: summarise(scores) for name, scores in stressed.items()}
     photograph = statistics.fmean(photographs or [math.nan])
-    return Evaluation(settings, results, faults, summaries, photograph)
+    return Evaluation(settings, results, faults, summaries, photograph, runtime.fault)

@@ -1,6 +1,5 @@
 """Looking for faces with BlazeFace: when, where, and what its answers mean."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -10,9 +9,10 @@ import numpy as np
 from vvad_ros.faces.change import Change
 from vvad_ros.faces.geometry import Pose, separation
 from vvad_ros.faces.sampling import Size
-from vvad_ros.faces.views import View, views_of
+from vvad_ros.faces.views import View, anchors_of, views_of
 from vvad_ros.pictures import Picture
 from vvad_ros.runtime.engine import Engine
+from vvad_ros.runtime.faults import check_finite
 
 _PERIOD = 0.47  # seconds; the longest that a newcomer waits for a look
 _SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
@@ -20,12 +20,6 @@ _NEAR_SHARE = 0.15  # of the image; a face that needs the near view changes more
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
-
-#: For each of a detector's grids: the pixels a cell, and where its anchors lie, in cells.
-_GRIDS = {
-    "short_range": ((8, [0.5 + 0.5j] * 2), (16, [0.5 + 0.5j] * 6)),
-    "full_range": ((8, [0.25 + 0.25j, 0.75 + 0.25j, 0.25 + 0.75j, 0.75 + 0.75j]),),
-}
 
 
 class Sighting(NamedTuple):
@@ -92,18 +86,9 @@ class FaceFinder:
         return lambda: _distinct([face for v, job in jobs for face in _read(v, *job()[0])])
 
 
-@functools.lru_cache(maxsize=64)
-def _anchors(detector: str, width: int, height: int) -> np.ndarray:
-    """In pixels from the view's centre, in the order of the detector's answers."""
-    grids = []
-    for cell, inside in _GRIDS[detector]:
-        corners = np.arange(width // cell) + 1j * np.arange(height // cell)[:, None]
-        grids.append(cell * np.add.outer(corners, inside).ravel())
-    return np.concatenate(grids) - complex(width, height) / 2
-
-
 def _read(view: View, boxes: np.ndarray, logits: np.ndarray) -> list[Sighting]:
-    anchors, pixels = _anchors(view.detector, *view.size), Pose(view.place.origin, view.step)
+    check_finite(view.detector, boxes, logits)
+    anchors, pixels = anchors_of(view.detector, *view.size), Pose(view.place.origin, view.step)
     found: list[Sighting] = []
     hits = np.flatnonzero(logits > _MIN_LOGIT)
     points = boxes.reshape(-1, 16)[hits].view(np.complex64)

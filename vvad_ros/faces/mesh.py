@@ -9,8 +9,9 @@ import numpy as np
 
 from vvad_ros.faces.geometry import Pose
 from vvad_ros.runtime.engine import MESH, Engine
+from vvad_ros.runtime.faults import check_finite
 
-_SIDE = 192
+MESH_SIDE = 192
 _SEARCH_MARGIN = 1.5  # the square that the mesh is shown, over the face's size
 _MIN_LOGIT = -1.0  # a face from the front scores over 10, and a profile near 0
 _SURE_LOGIT = 5.0
@@ -18,6 +19,7 @@ _SMALLEST = 12  # pixels; the mesh can shrink onto a speck and stay there
 _MOUTH = [0, 13, 61, 291]  # upper lip and corners: the lower lip would drag the crop with it
 # Eye corners, nose and cheeks. Speech does not move them, so they measure the head's motion.
 _RIGID = [33, 133, 362, 263, 168, 195, 4, 98, 327, 50, 280, 118, 347]
+RIGID_POINTS = len(_RIGID)
 _RIGHT, _LEFT = [33, 133, 50, 118], [263, 362, 280, 347]
 _BROW, _NOSE_BASE = [9, 168], [2, 164]
 _WIDTH_PER_SPREAD = 3.5  # a face's width over the 3D spread of its rigid points
@@ -69,18 +71,19 @@ def start_fitting(
     """As `fit_meshes`, beside the caller, who calls the result to wait for it."""
     if not squares:
         return list
-    job = engine.scan(MESH, squares, (_SIDE, _SIDE), beside)
+    job = engine.scan(MESH, squares, (MESH_SIDE, MESH_SIDE), beside)
     return lambda: list(map(_measure, job(), squares))
 
 
 def _measure(outputs: Sequence[np.ndarray], square: Pose) -> Fit | None:
+    check_finite(MESH, *outputs)
     mesh, logit = outputs[0].reshape(-1, 3), outputs[1].item()
     if not logit > _MIN_LOGIT:
         return None
     mouth, across, down, *rest = (_VECTORS @ mesh).tolist()
     lengths = [math.hypot(*vector) for vector in rest]
-    width = _WIDTH_PER_SPREAD * math.hypot(*lengths[len(_LIP_PAIRS) :]) / math.sqrt(len(_RIGID))
-    if abs(square.axis) * width / _SIDE < _SMALLEST:
+    width = _WIDTH_PER_SPREAD * math.hypot(*lengths[len(_LIP_PAIRS) :]) / math.sqrt(RIGID_POINTS)
+    if abs(square.axis) * width / MESH_SIDE < _SMALLEST:
         return None
     # Each direction fades from the image as the head turns or nods, and the other takes over.
     along = complex(across[0] + down[1], across[1] - down[0])
@@ -90,10 +93,10 @@ def _measure(outputs: Sequence[np.ndarray], square: Pose) -> Fit | None:
     low, high = complex(min(xs), min(ys)), complex(max(xs), max(ys))
     size = high - low
     return Fit(
-        pose=square.place(Pose(origin / _SIDE - (0.5 + 0.5j), axis / _SIDE)),
+        pose=square.place(Pose(origin / MESH_SIDE - (0.5 + 0.5j), axis / MESH_SIDE)),
         sure=logit > _SURE_LOGIT,
         search=Pose((low + high) / 2, _SEARCH_MARGIN * max(size.real, size.imag)),
         size=size,
-        rigid=flat[: len(_RIGID)],
+        rigid=flat[:RIGID_POINTS],
         lips=[length / width for length in lengths[: len(_LIP_PAIRS)]],
     )

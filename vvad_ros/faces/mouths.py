@@ -1,5 +1,6 @@
 """From images and stamps to tracked mouths. The detector and the trainer both run this."""
 
+import weakref
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class MouthTracker:
 
     def __init__(self, runtime: Runtime, first_id: int = 1) -> None:
         self.engine = runtime.engine()
+        weakref.finalize(self, runtime.release, self.engine)
         self.tracker = FaceTracker(self.engine, first_id)
         self._timeline = Timeline()
         self.size = (0, 0)  # of the last image that was read,

@@ -7,7 +7,7 @@ torch compiles their CUDA kernels at first use.
 
 from typing import Any, NamedTuple, Protocol
 
-from vvad_ros.faces.crops import PIXELS_PER_FACE
+from vvad_ros.faces.crops import PIXELS_PER_FACE, Crop
 from vvad_ros.faces.geometry import Pose
 from vvad_ros.faces.patch import PATCH_ORIGIN, PATCH_PLACE, PATCH_SIZE
 from vvad_ros.faces.sampling import Size
@@ -77,6 +77,14 @@ def step(device: Device, orders: Orders, follow: bool) -> Array:
         device.crops[kept] = crops
         report.append(readings)
     return join(report, 1)
+
+
+def coarsest_cut(orders: Orders, crop: Crop) -> float:
+    """A bound on the image's pixels for each pixel that `step` cuts, known before it runs."""
+    axes, pulls = abs(orders.poses[:, 1]), abs(orders.poses[:, 5])
+    patch = abs(PATCH_PLACE.axis) / PATCH_SIZE[0]
+    mouth = abs(crop.place.axis) / crop.size[0] * (1 + _MAX_DEFORMATION)
+    return float(max(patch * axes.max(), mouth * (axes * pulls).max()))
 
 
 def _in_patch(points: Array) -> Array:

@@ -20,6 +20,7 @@ from vvad_ros.faces.track import Reading, Track
 from vvad_ros.faces.views import View
 from vvad_ros.pictures import Picture
 from vvad_ros.runtime.engine import SLOTS, Engine
+from vvad_ros.runtime.faults import check_finite
 from vvad_ros.settings import Settings
 
 MAX_INTERVAL = 0.26  # seconds; across a longer gap, the lips' motion cannot be read
@@ -152,10 +153,9 @@ class FaceTracker:
             np.array(rigid),
             np.array([[min(interval, MAX_INTERVAL)] for interval in intervals], np.float32),
         )
-        slipped = []
-        for track, interval, row in zip(
-            tracks, intervals, self._engine.step(orders, follow).tolist(), strict=True
-        ):
+        report, slipped = self._engine.step(orders, follow), []
+        check_finite("mouth", report)
+        for track, interval, row in zip(tracks, intervals, report.tolist(), strict=True):
             x, y, across, down, followed, *reading = row
             if not followed:
                 slipped.append(track)

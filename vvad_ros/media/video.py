@@ -65,8 +65,10 @@ class VideoFile(Source):
             cover = stream and stream.disposition & av.stream.Disposition.attached_pic
             if not isinstance(stream, av.VideoStream) or cover or container.format.name == "tty":
                 raise self.error("it has no video stream: give a video, a bag or an image folder")
-            if max(stream.width, stream.height) > MAX_SIDE:
-                check_size(stream.width, stream.height)
+            if not (codec := stream.codec_context):
+                raise self.error("FFmpeg has no decoder for its video: convert it to H.264")
+            if max(codec.width, codec.height) > MAX_SIDE:
+                check_size(codec.width, codec.height)
             self.length = stream.frames or None
             yield from self._decode(container, stream)
 

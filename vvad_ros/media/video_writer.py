@@ -20,8 +20,8 @@ class VideoWriter:
         self._stream = self._container.add_stream(
             "libx264", 30, {"preset": "veryfast", "crf": "20"}
         )
-        self._stream.pix_fmt = "yuv420p"
-        self._stream.codec_context.time_base = _TICK
+        self._codec = self._stream.codec_context
+        self._codec.pix_fmt, self._codec.time_base = "yuv420p", _TICK
         self._size: tuple[int, int] | None = None
         self._time = self._played = 0.0
 
@@ -29,7 +29,7 @@ class VideoWriter:
         height, width = image.shape[:2]
         if self._size is None:
             self._size = width, height
-            self._stream.width, self._stream.height = width + width % 2, height + height % 2
+            self._codec.width, self._codec.height = width + width % 2, height + height % 2
         else:
             step = time - self._time
             self._played += step if 0.001 <= step <= MAX_GAP else 1 / 30

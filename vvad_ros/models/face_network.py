@@ -40,14 +40,33 @@ class FaceNetwork(nn.Module):
         side = self.layout["side"]
         return (torch.zeros(batch, side, side, 3, dtype=torch.uint8),)
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, pictures: Tensor, used: Tensor | None = None) -> tuple[Tensor, ...]:
+        """`used` is a mask of a rectangle in the top left corner. Within it, the answers are those
+        that the rectangle would get alone, so one size of picture can stand for any smaller one."""
         darkest, precision = self.layout["darkest"], next(self.buffers()).dtype
         planes = pictures.permute(0, 3, 1, 2).to(precision)
         values = {self.layout["input"]: planes * ((1 - darkest) / 255) + darkest}
         for step in self.layout["steps"]:
-            result = self._apply_step(step, [values[index] for index in step["inputs"]])
+            inputs = [values[index] for index in step["inputs"]]
+            if used is None:
+                result = self._apply_step(step, inputs)
+            else:
+                result = self._apply_within(used, step, inputs)
             values[step["output"]] = F.relu(result) if step["relu"] else result
         return tuple(values[index].flatten(1).float() for index in self.layout["outputs"])
+
+    def _apply_within(self, used: Tensor, step: Step, inputs: list[Tensor]) -> Tensor:
+        """Steps that read past a picture's edge must find there what they would have padded."""
+        resizes = step["op"] == "RESIZE_BILINEAR"
+        if not (resizes or any(step.get("pad", ())[:4])):
+            return self._apply_step(step, inputs)
+        stride = len(used) // inputs[0].shape[2]
+        inside = used[::stride, ::stride]
+        result = self._apply_step(step, [inputs[0] * inside])
+        if resizes:  # it repeats the edge, where a convolution pads with zeros
+            weights = self._apply_step(step, [inside[None, None].to(result.dtype)])
+            result = result / weights.clamp(min=0.5)
+        return result
 
     def _apply_step(self, step: Step, inputs: list[Tensor]) -> Tensor:
         x = inputs[0]

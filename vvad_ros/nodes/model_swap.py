@@ -20,7 +20,8 @@ class _Conversion(NamedTuple):
 
 class ModelSwap:
     """A checkpoint that is new to the cache takes seconds and torch to convert for the CPU, so
-    another process does that while the old model goes on answering."""
+    another process does that while the old model goes on answering. A GPU needs that
+    conversion too, to be checked against."""
 
     def __init__(self) -> None:
         self._conversion: _Conversion | None = None
@@ -30,8 +31,7 @@ class ModelSwap:
         path = model_path(model)
         try:
             check_weights(path)
-            as_it_is = detector.device != "cpu" or not architecture_of(path).network
-            if as_it_is or converted_path(path).is_file():
+            if not architecture_of(path).network or converted_path(path).is_file():
                 detector.adjust(model=model)
                 self.cancel()
                 return True

@@ -10,7 +10,7 @@ from std_msgs.msg import Bool, Header
 
 import vvad_ros.msg as msg
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.errors import VvadError, first_line
+from vvad_ros.errors import GpuError, VvadError, first_line
 from vvad_ros.media.encodings import header_time, picture_of
 from vvad_ros.nodes.conversions import messages
 from vvad_ros.nodes.health import Health
@@ -30,7 +30,7 @@ class VvadNode(LifecycleNode):
         super().__init__(name, **options)
         self._active_timers: list[Any] = []
         self._detector: SpeakingDetector | None = None
-        self._next_id, self._gpu_fault = 1, ""
+        self._next_id = 1
         self._swap, self._restoring = ModelSwap(), False
         self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
         self._node_settings = Parameters(self, NodeSettings)
@@ -139,6 +139,8 @@ class VvadNode(LifecycleNode):
             # A JPEG that is decoded only as far as needed gives slightly other pixels.
             picture = picture_of(image).decoded() if self._lossless else picture_of(image)
             result = self._detector.update(picture, stamp or arrival)
+        except GpuError:
+            raise
         except VvadError as error:
             self._health.broken(str(error))
             self._log.skipped(error)
@@ -158,9 +160,6 @@ class VvadNode(LifecycleNode):
         self._finish_swap()
         if self._stalled() and not self._lossless:  # or a slow replay would get more answers
             self._withdraw()
-        if self._detector and self._detector.gpu_fault not in ("", self._gpu_fault):
-            self._gpu_fault = self._detector.gpu_fault
-            self.get_logger().error(self._gpu_fault)
         if self._silence.due():
             self.get_logger().warning(self._input.explain())
 

@@ -1,10 +1,12 @@
 """Turns a torch network into the ONNX file that the CPU path runs."""
 
 import logging
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 
 from vvad_ros.files import replacing
@@ -19,18 +21,21 @@ def export_onnx(network: Any, path: Path, any_size: bool = False) -> None:
     names = [f"input{index}" for index in range(len(example))]
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)  # it lists missing torchvision ops
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as draft, warnings.catch_warnings():
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        # Only arguments that both of torch's exporters take: each release uses its sound one.
+        exported = str(Path(scratch, "network.onnx"))
+        # Only arguments that both of torch's exporters take, back to JetPack's snapshot of 2.5.
         torch.onnx.export(
             network.eval(),
             example,
-            str(draft),
+            exported,
             input_names=names,
             dynamic_axes=dict.fromkeys(names, free),
             opset_version=18,
-            external_data=False,
             verbose=False,
         )
-        if isinstance(network, CrnnStep):
-            quantise_convolutions(draft, network.ceilings)
+        model = onnx.load(exported)  # with the weights, which newer torch puts in a second file
+    if isinstance(network, CrnnStep):
+        quantise_convolutions(model, network.ceilings)
+    with replacing(path) as draft:
+        onnx.save(model, draft)

@@ -1,14 +1,24 @@
 """Running a torch function on NumPy arrays: eagerly, or on CUDA as one recorded launch."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+import gc
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from vvad_ros.runtime.faults import keep_alive
+
+T = TypeVar("T")
 Function = Callable[..., Sequence[Tensor]]
-#: Call it for the outputs, before the function is started again.
+#: Call it to wait for the outputs.
 Pending = Callable[[], list[np.ndarray]]
+
+_WARM_UP_RUNS = 3
+_ONE_AT_A_TIME = threading.Lock()  # torch allows a process one capture at a time
 
 
 class Eager:
@@ -21,41 +31,65 @@ class Eager:
 
 
 class Graph:
-    """For inputs of one shape: their upload from pinned memory, the function, and the read-back.
+    """A function, recorded for inputs like `examples`. Launching kernels is most of the cost of
+    work this small, and a CUDA graph is one launch.
 
-    Launching kernels is most of the cost of work this small, and a CUDA graph is one launch.
-    Graphs that run on one stream may share a memory `pool`.
+    Record and start it on one stream, which is not the default one. Graphs of that stream may
+    share a memory `pool`. It does not keep the function, so it forms no cycle with its owner.
     """
 
-    def __init__(self, function: Function, pool: "torch.cuda._POOL_HANDLE") -> None:
-        self._function, self._pool = function, pool
-        self._graph: torch.cuda.CUDAGraph | None = None
+    def __init__(
+        self, function: Function, examples: Sequence[np.ndarray], device: str, pool: Any
+    ) -> None:
+        self._inputs = [torch.tensor(example, device=device) for example in examples]
+        self._graph, self._outputs = capture(lambda: function(*self._inputs), pool)
         self._done = torch.cuda.Event(blocking=True)  # it sleeps, where a stream's wait would spin
 
     def start(self, arrays: Sequence[np.ndarray]) -> Pending:
-        """On the current stream, which must not be the default one."""
-        if self._graph:
-            for pinned, array in zip(self._inputs, arrays, strict=True):
-                pinned.numpy()[:] = array
-            self._graph.replay()
-        else:
-            self._record(arrays)
+        for place, array in zip(self._inputs, arrays, strict=True):
+            place.copy_(torch.from_numpy(array), non_blocking=True)
+        self._graph.replay()
+        # The next replay of any graph in the pool may write over the originals.
+        outputs = [output.clone() for output in self._outputs]
         self._done.record()
-        return self._finish
 
-    def _record(self, arrays: Sequence[np.ndarray]) -> None:
-        # Libraries choose their kernels in a first run. Recording runs nothing, so that run counts.
-        self._inputs: list[Tensor] = [torch.from_numpy(array).pin_memory() for array in arrays]
-        self._outputs = [output.cpu().pin_memory() for output in self._run()]
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph, self._pool, torch.cuda.current_stream(), "thread_local"):
-            for pinned, output in zip(self._outputs, self._run(), strict=True):
-                pinned.copy_(output, non_blocking=True)
-        self._graph = graph
+        def finish() -> list[np.ndarray]:
+            self._done.synchronize()
+            return [output.cpu().numpy() for output in outputs]
 
-    def _run(self) -> Sequence[Tensor]:
-        return self._function(*(pinned.cuda(non_blocking=True) for pinned in self._inputs))
+        return finish
 
-    def _finish(self) -> list[np.ndarray]:
-        self._done.synchronize()
-        return [pinned.numpy().copy() for pinned in self._outputs]
+
+def capture(work: Callable[[], T], pool: Any = None) -> tuple[torch.cuda.CUDAGraph, T]:
+    """Record `work` on the current stream. Each replay then fills the result's tensors.
+
+    It first runs for real a few times, which is when libraries load and choose their kernels.
+    `torch.cuda.graph` is not used, since older torch collects all garbage there, for 250 ms.
+    """
+    for _ in range(_WARM_UP_RUNS):
+        work()
+    torch.cuda.current_stream().synchronize()
+    graph = torch.cuda.CUDAGraph()
+    with _ONE_AT_A_TIME, _no_garbage_collection():
+        try:
+            graph.capture_begin(pool=pool, capture_error_mode="thread_local")
+            result = work()
+            graph.capture_end()
+        except BaseException:
+            keep_alive(graph)
+            with contextlib.suppress(RuntimeError):  # it would hide the first cause
+                graph.capture_end()
+            raise
+    return graph, result
+
+
+@contextlib.contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """A collection could destroy an old graph, and CUDA would then void the capture."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

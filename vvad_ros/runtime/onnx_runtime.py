@@ -23,7 +23,7 @@ _EXPORT = 3  # raise it when the inputs or outputs of our own networks change
 
 class OnnxRuntime(Runtime):
     def __init__(self, threads: int = 1) -> None:
-        super().__init__("cpu")
+        super().__init__("cpu", threads)
         # Its official builds report to their maker unless this is set before they load.
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
         import onnxruntime

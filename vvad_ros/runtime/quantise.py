@@ -1,7 +1,6 @@
 """Eight-bit convolutions for the CRNN on the CPU: faster, and small enough to stay in its cache."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -11,12 +10,11 @@ from onnx import helper, numpy_helper
 _LARGEST_WEIGHT = 63
 
 
-def quantise_convolutions(path: Path, ceilings: Sequence[float]) -> None:
+def quantise_convolutions(model: onnx.ModelProto, ceilings: Sequence[float]) -> None:
     """Rewrite a chain of convolutions, each with a ReLU whose output is below its ceiling.
 
     The first stays as it is, since the faintest motion is in its input.
     """
-    model = onnx.load(path)
     graph, nodes = model.graph, list(model.graph.node)
     stored = {tensor.name: tensor for tensor in graph.initializer}
     places = [index for index, node in enumerate(nodes) if node.op_type == "Conv"]
@@ -52,4 +50,3 @@ def quantise_convolutions(path: Path, ceilings: Sequence[float]) -> None:
     graph.node.extend(kept[:after] + chain + kept[after:])
     for name in stored.keys() - {name for node in graph.node for name in node.input}:
         graph.initializer.remove(stored[name])
-    onnx.save(model, path)

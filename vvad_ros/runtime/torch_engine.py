@@ -1,7 +1,7 @@
-"""The GPU's engine: an image goes up once, and all that reads it runs on the device."""
+"""The GPU's engine: an image goes up, and all that reads it runs on the device."""
 
 import contextlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,113 +10,193 @@ import torch
 from torch import Tensor, nn
 
 from vvad_ros.faces.geometry import Pose
+from vvad_ros.faces.mesh import MESH_SIDE, RIGID_POINTS
 from vvad_ros.faces.patch import PATCH_SIZE
 from vvad_ros.faces.sampling import Size
-from vvad_ros.faces.step import Orders, step
+from vvad_ros.faces.step import Orders, coarsest_cut, step
+from vvad_ros.faces.views import anchors_of, largest_view
 from vvad_ros.pictures import Picture
-from vvad_ros.runtime.engine import MESH, SLOTS, Engine, Job, Reader
+from vvad_ros.runtime.engine import FACE_NETWORKS, MESH, SLOTS, Engine, Job, Reader
 from vvad_ros.runtime.graphs import Eager, Function, Graph, Pending
 from vvad_ros.runtime.torch_flow import LucasKanade
 from vvad_ros.runtime.torch_sampling import Pyramid
 
-_LUMA = (0.114, 0.587, 0.299)  # of blue, green and red
+#: One function's programs, by the number of rows that each takes, from the fewest.
+_Programs = dict[int, Eager | Graph]
+
+_BATCHES = (1, 8)  # fewer faces are padded to the next of these, and more take several launches
+_FIRST_CAPACITY = 3840 * 2160  # pixels; for a larger image, the graphs are recorded once more
 _SINGLE = {"c": np.complex64, "f": np.float32, "i": np.int64}
+_CANVASES = {
+    name: (MESH_SIDE, MESH_SIDE) if name == MESH else largest_view(name) for name in FACE_NETWORKS
+}
 
 
 class TorchEngine(Engine):
-    """Batches are padded to a power of two, which bounds the number of graphs and their memory."""
+    """All its graphs are recorded in `use`. None depends on the image's size, a view's size or
+    the number of faces, so no frame waits for a recording."""
 
     arrays: Any = torch
 
     def __init__(self, networks: Mapping[str, nn.Module], device: str, graphs: bool) -> None:
-        self._networks, self._device, self._graphs = networks, device, graphs
-        self._stream = torch.cuda.Stream() if device == "cuda" else None
-        self._programs: dict[Hashable, Eager | Graph] = {}
-        self._waiting: Picture | None = None
+        self._networks, self._device = networks, device
+        self._stream = torch.cuda.Stream() if graphs else None
+        self._pool = torch.cuda.graph_pool_handle() if graphs else None
+        self._scans: dict[str, _Programs] = {}
+        self._steps: dict[bool, _Programs] = {}
         self.reader: Any = None
+        self.show(None)
         with self._on_stream():
             self.flow: Any = LucasKanade().to(device)
             self.patches = torch.zeros(SLOTS, *PATCH_SIZE[::-1], device=device)
             self.crops = torch.zeros(SLOTS, 0, 0, device=device)
-            self.states = torch.zeros(SLOTS, 0, device=device)
-            self._luma = torch.tensor(_LUMA, device=device)
-        self._image = self._staging = torch.zeros(0)
+            self._allocate(_FIRST_CAPACITY)
 
     def use(self, reader: Reader) -> None:
-        self._drop_programs()
+        if self._stream:
+            self._stream.wait_stream(torch.cuda.current_stream())  # which brings the weights
         with self._on_stream():
+            if reader is self.reader:
+                self.states.zero_()
+                return
             self.reader = reader
-            self.states = torch.zeros(SLOTS, reader.state_size, device=self._device)
+            self.states: Tensor = torch.zeros(SLOTS, reader.state_size, device=self._device)
             if tuple(self.crops.shape)[:0:-1] != reader.crop.size:
                 self.crops = torch.zeros(SLOTS, *reader.crop.size[::-1], device=self._device)
+            self._record()
 
     def show(self, picture: Picture | None) -> None:
-        self._waiting = picture  # most images of an empty room are never read
+        self._picture: Any = picture
+        self._loaded: set[Pyramid] = set()  # most images of an empty room are never read
+        if picture and (pixels := picture.size[0] * picture.size[1]) > self._grey.capacity:
+            with self._on_stream():
+                self._allocate(pixels)
+                self._record()
 
     def scan(self, network: str, places: Sequence[Pose], size: Size, beside: bool) -> Job:
-        function = partial(self._scan, network, size)
-        pending = self._start((network, size), function, [np.array(places, complex)])
-        return lambda: list(zip(*pending(), strict=True))[: len(places)]
+        """A detector's view is put in the top left corner of a canvas of one size."""
+        canvas, sizes = _CANVASES[network], np.tile(size, (len(places), 1))
+        whole = Pose((complex(*canvas) - complex(*size)) / (2 * size[0]), canvas[0] / size[0])
+        rectangles = np.array([place.place(whole) for place in places], complex)
+        with self._on_stream():
+            self._load(self._colour, self._picture.colour)
+            self._colour.halve_for(abs(rectangles[:, 1]).max() / canvas[0])
+            pending = _start(self._scans[network], [rectangles, sizes])
+
+        def job() -> list[Sequence[np.ndarray]]:
+            outputs = pending() if size == canvas else _within(size, network, pending())
+            return list(zip(*outputs, strict=True))
+
+        return job
 
     def step(self, orders: Orders, follow: bool) -> np.ndarray:
-        (report,) = self._start(follow, partial(self._step, follow), orders)()
-        return report[: len(orders.slots)]
+        with self._on_stream():
+            self._load(self._grey, self._picture.grey)
+            self._grey.halve_for(coarsest_cut(orders, self.reader.crop))
+            (report,) = _start(self._steps[follow], orders)()
+        return report
 
     def forget(self, slot: int) -> None:
         with self._on_stream():
             self.states[slot].zero_()
 
     def cut(self, places: Pose, size: Size) -> Tensor:
-        return self._grey.cut(places, size)[0].round()
+        return self._grey.cut(places, size)[..., 0]
+
+    def _load(self, pyramid: Pyramid, read: Callable[[], np.ndarray]) -> None:
+        if pyramid not in self._loaded:
+            halvings = self._picture.halvings
+            width, height = (max(1, side >> halvings) for side in self._picture.size)
+            pyramid.load(read()[:height, :width], halvings)
+            self._loaded.add(pyramid)
+
+    def _allocate(self, pixels: int) -> None:
+        self._wait()
+        self._grey, self._colour = (Pyramid(n, pixels, self._device) for n in (1, 3))
+        for pyramid in (self._grey, self._colour):  # CUDA loads each kernel at its first use
+            pyramid.load(np.zeros((64, 64), np.uint8))
+            pyramid.halve_for(4)
+
+    def _record(self) -> None:
+        """A graph holds the addresses of the image, the weights and the states.
+
+        The examples are for slot 0, so the faces' memory stays as it is. The old graphs go last,
+        since torch cannot record into a pool that has lost all its graphs.
+        """
+        self._wait()
+        scans, steps = {}, {}
+        for network, canvas in _CANVASES.items():
+            example = [np.ones((1, 2), complex), np.array([canvas])]
+            batches = _BATCHES if network == MESH else (1,)
+            scans[network] = self._programs(partial(self._scan, network), example, batches)
+        orders = Orders(
+            np.zeros(1, int),
+            np.ones((1, 6), complex),
+            np.ones((1, RIGID_POINTS), complex),
+            np.ones((1, 1)),
+        )
+        for follow in (True, False):
+            steps[follow] = self._programs(partial(self._step, follow), orders, _BATCHES)
+        self._scans, self._steps = scans, steps
+
+    def _programs(
+        self, function: Function, example: Sequence[np.ndarray], batches: Sequence[int]
+    ) -> _Programs:
+        if not self._stream:
+            return dict.fromkeys(batches, Eager(function, self._device))
+        return {n: Graph(function, _padded(example, n), self._device, self._pool) for n in batches}
 
     def _step(self, follow: bool, *orders: Tensor) -> list[Tensor]:
-        image = self._image
-        self._grey = Pyramid(((image * self._luma).sum(2) if image.ndim == 3 else image)[None])
-        try:
-            return [step(self, Orders(*orders), follow)]
-        finally:
-            del self._grey
+        return [step(self, Orders(*orders), follow)]
 
-    def _scan(self, network: str, size: Size, places: Tensor) -> Sequence[Tensor]:
-        planes = self._image.permute(2, 0, 1) if self._image.ndim == 3 else self._image[None]
-        cuts = Pyramid(planes).cut(places.unbind(1), size, black_outside=True)
+    def _scan(self, network: str, rectangles: Tensor, sizes: Tensor) -> Sequence[Tensor]:
+        canvas = _CANVASES[network]
+        cuts = self._colour.cut(rectangles.unbind(1), canvas, black_outside=True)
         if network == MESH:
-            cuts = cuts - cuts.amin((0, 2, 3), keepdim=True)
-            cuts = cuts * (255 / cuts.amax((0, 2, 3), keepdim=True).clamp(min=1))
-        return self._networks[network](cuts.permute(1, 2, 3, 0).expand(-1, -1, -1, 3))
+            cuts = cuts - cuts.amin((1, 2, 3), keepdim=True)
+            cuts = cuts * (255 / cuts.amax((1, 2, 3), keepdim=True).clamp(min=1))
+            return self._networks[network](cuts)
+        columns, rows = (torch.arange(n, device=self._device) for n in canvas)
+        used = (columns < sizes[0, 0]) & (rows[:, None] < sizes[0, 1])
+        return self._networks[network](cuts, used)
 
-    def _start(self, name: Hashable, function: Function, arrays: Sequence[np.ndarray]) -> Pending:
-        """The last row pads the batch, so whatever it writes is written twice and no more."""
-        count = len(arrays[0])
-        rows = np.minimum(np.arange(1 << (count - 1).bit_length()), count - 1)
-        with self._on_stream(), torch.no_grad():
-            self._upload()
-            if (key := (name, len(rows))) not in self._programs:
-                self._programs[key] = (
-                    Graph(function, self._pool) if self._graphs else Eager(function, self._device)
-                )
-            return self._programs[key].start(
-                [a[rows].astype(_SINGLE[a.dtype.kind]) for a in arrays]
-            )
-
-    def _upload(self) -> None:
-        if not self._waiting:
-            return
-        pixels, self._waiting = self._waiting.colour(), None
-        if pixels.shape != self._image.shape:
-            self._drop_programs()
-            pinned = self._device == "cuda"
-            self._staging = torch.empty(pixels.shape, dtype=torch.uint8, pin_memory=pinned)
-            self._image = torch.empty_like(self._staging, device=self._device, pin_memory=False)
-        self._staging.numpy()[:] = pixels
-        self._image.copy_(self._staging, non_blocking=True)
-
-    def _drop_programs(self) -> None:
-        """A graph holds the addresses of the image, the weights and the states."""
+    def _wait(self) -> None:
+        """Until nothing runs that reads memory which is about to be freed."""
         if self._stream:
-            torch.cuda.synchronize()  # which also waits for new weights to arrive
-            self._pool = torch.cuda.graph_pool_handle()
-        self._programs = {}
+            self._stream.synchronize()
 
-    def _on_stream(self) -> contextlib.AbstractContextManager[None]:
-        return torch.cuda.stream(self._stream) if self._stream else contextlib.nullcontext()
+    @contextlib.contextmanager
+    def _on_stream(self) -> Iterator[None]:
+        stream = torch.cuda.stream(self._stream) if self._stream else contextlib.nullcontext()
+        with stream, torch.no_grad():
+            yield
+
+
+def _start(programs: _Programs, arrays: Sequence[np.ndarray]) -> Pending:
+    """Run any number of rows, in as few launches as the programs' batches allow."""
+    count, most, launches = len(arrays[0]), max(programs), []
+    for first in range(0, count, most):
+        rows = [array[first : first + most] for array in arrays]
+        batch = next(batch for batch in programs if batch >= len(rows[0]))
+        launches.append(programs[batch].start(_padded(rows, batch)))
+
+    def finish() -> list[np.ndarray]:
+        results = [pending() for pending in launches]
+        return [np.concatenate(parts)[:count] for parts in zip(*results, strict=True)]
+
+    return finish
+
+
+def _padded(arrays: Sequence[np.ndarray], batch: int) -> list[np.ndarray]:
+    """The last row is repeated, so whatever it writes is written again and no more."""
+    rows = np.minimum(np.arange(batch), len(arrays[0]) - 1)
+    return [array[rows].astype(_SINGLE[array.dtype.kind]) for array in arrays]
+
+
+def _within(size: Size, detector: str, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Of a detector's answers for its whole canvas, those for the view in the corner."""
+    canvas = _CANVASES[detector]
+    anchors = anchors_of(detector, *canvas) + complex(*canvas) / 2
+    inside = (anchors.real < size[0]) & (anchors.imag < size[1])
+    by_anchor = (output.reshape(len(output), len(anchors), -1) for output in outputs)
+    return [output[:, inside].reshape(len(output), -1) for output in by_anchor]

@@ -11,7 +11,7 @@ from vvad_ros.models.architectures import Architecture
 from vvad_ros.models.crnn_step import CrnnStep
 from vvad_ros.models.face_network import FaceNetwork
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.engine import FACE_NETWORKS
+from vvad_ros.runtime.engine import FACE_NETWORKS, Engine
 from vvad_ros.runtime.networks import Runtime
 from vvad_ros.runtime.torch_engine import TorchEngine
 
@@ -20,22 +20,37 @@ class TorchRuntime(Runtime):
     """On `cpu` it runs the same code without graphs, which lets tests compare it with ONNX."""
 
     def __init__(
-        self, device: str, precision: torch.dtype = torch.float16, graphs: bool = True
+        self,
+        device: str,
+        precision: torch.dtype = torch.float16,
+        graphs: bool | None = None,
+        threads: int = 1,
     ) -> None:
-        super().__init__(device)
-        self._precision, self._graphs = precision, graphs and device == "cuda"
+        """`threads` are for the CPU's runtime, should it take over."""
+        super().__init__(device, threads)
+        self._device, self._precision = device, precision
+        self._graphs = device == "cuda" if graphs is None else graphs
+        # An engine is slow to record, so it is used again. All are held for as long as this is.
+        self._engines: list[Engine] = []
+        self._idle: list[Engine] = []
 
     @functools.cached_property
     def faces(self) -> dict[str, FaceNetwork]:
-        return {name: _load_face(name).to(self.device, self._precision) for name in FACE_NETWORKS}
+        return {name: _load_face(name).to(self._device, self._precision) for name in FACE_NETWORKS}
 
-    def engine(self) -> TorchEngine:
-        return TorchEngine(self.faces, self.device, self._graphs)
+    def engine(self) -> Engine:
+        if self._idle:
+            return self._idle.pop()
+        self._engines.append(TorchEngine(self.faces, self._device, self._graphs))
+        return self._engines[-1]
+
+    def release(self, engine: Engine) -> None:
+        self._idle.append(engine)
 
     def _load(self, checkpoint: Path, architecture: Architecture) -> torch.nn.Module:
         if not architecture.network:
             raise VvadError(f"{checkpoint} runs only on the CPU: start with device set to cpu")
-        network = architecture.load(checkpoint).to(self.device)
+        network = architecture.load(checkpoint).to(self._device)
         if isinstance(network, CrnnStep):
             network.trunk.to(self._precision)  # the state stays in full, so no error builds up
         return network

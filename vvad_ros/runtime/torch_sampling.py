@@ -1,50 +1,94 @@
 """`faces.sampling` in torch: every face is cut in one call, each from its own level of detail."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from vvad_ros.faces.sampling import LONGEST_STEP, Size
+from vvad_ros.pictures import MAX_SIDE
 
-_MOST_HALVINGS = 7
+_LEVELS = MAX_SIDE.bit_length()
+
+
+class _Level(NamedTuple):
+    start: int  # of its pixels in the pyramid's memory
+    width: int
+    height: int
+    block: int  # the camera's pixels across one of its own
 
 
 class Pyramid:
-    """An image and its halvings in one tensor: the image, and under it a row of the others."""
+    """An image and its halvings, end to end in one block of the device's memory.
 
-    def __init__(self, planes: Tensor) -> None:
-        """`planes` are channels, rows and columns."""
-        channels, self._height, self._width = planes.shape
-        self._last = min(_MOST_HALVINGS, min(self._height, self._width).bit_length() - 1)
-        shape = (1, channels, self._height * 3 // 2 + 1, self._width + 1)
-        self._sheet = torch.zeros(shape, device=planes.device)
-        level = self._sheet[..., : self._height, : self._width].copy_(planes)
-        for halvings in range(1, self._last + 1):
-            level, left = F.avg_pool2d(level, 2), self._width - (self._width >> (halvings - 1))
-            self._sheet[..., self._height :, left:][..., : level.shape[2], : level.shape[3]] = level
+    `cut` reads their sizes from a table on the device, so a graph that has recorded it serves
+    every later image of up to `capacity` pixels.
+    """
+
+    def __init__(self, channels: int, capacity: int, device: str) -> None:
+        self.capacity, self._device = capacity, device
+        pinned = device == "cuda"
+        self._staging = torch.empty(capacity * channels, dtype=torch.uint8, pin_memory=pinned)
+        self._memory = torch.zeros(capacity * 4 // 3, channels, dtype=torch.uint8, device=device)
+        self._table = torch.ones(_LEVELS, len(_Level._fields), dtype=torch.long, device=device)
+        # Common sizes fall exactly on a limit, and single precision must not push them over it.
+        limits = [LONGEST_STEP * (1 + 1e-6) * 2**halvings for halvings in range(_LEVELS - 1)]
+        self._longest_steps = torch.tensor(limits, device=device)
+        self._levels: list[_Level] = []
+        self._in_table: list[_Level] = []
+
+    def load(self, pixels: np.ndarray, halvings: int = 0) -> None:
+        """`pixels` are the camera's, halved that often already. Grey ones fill every channel."""
+        height, width = pixels.shape[:2]
+        staged = self._staging[: pixels.size].view(height, width, -1)
+        staged.numpy()[:] = pixels.reshape(height, width, -1)
+        self._levels = [_Level(0, width, height, 1 << halvings)]
+        self._pixels(self._levels[0]).copy_(staged.to(self._device, non_blocking=True))
+
+    def halve_for(self, step: float) -> None:
+        """Make the levels that `cut` needs to sample up to `step` of the camera's pixels apart."""
+        levels = self._levels
+        while step > LONGEST_STEP * levels[-1].block and min(levels[-1][1:3]) > 1:
+            levels.append(self._halve(levels[-1]))
+        if levels != self._in_table:
+            rows = [
+                next((level for level in levels if level.block >= 1 << halvings), levels[-1])
+                for halvings in range(_LEVELS)
+            ]
+            self._table.copy_(torch.tensor(rows), non_blocking=True)
+            self._in_table = list(levels)
 
     def cut(self, places: Any, size: Size, black_outside: bool = False) -> Tensor:
-        """From a `Pose` of tensors: channels, places, rows and columns. The edges repeat."""
+        """From a `Pose` of tensors: places, rows, columns and channels. The edges repeat."""
         centre, step = (part.reshape(-1, 1, 1) for part in places)
         step = step / size[0]
-        length = torch.hypot(step.real, step.imag)
-        block = (length / LONGEST_STEP).log2().ceil().clamp(0, self._last).exp2()
+        halvings = (torch.hypot(step.real, step.imag) > self._longest_steps).sum(2)
+        start, sides, block = self._table[halvings][:, None].split([1, 2, 1], dim=3)
         across, down = (torch.arange(n, device=step.device) - (n - 1) / 2 for n in size)
-        points = centre + step * (across + down[:, None] * 1j)
-        points = torch.view_as_real(points) / block[..., None] - 0.5
-        last = torch.stack([self._width / block, self._height / block], dim=3).floor() - 1
-        inside = torch.minimum(points.relu(), last)
+        points = torch.view_as_real(centre + step * (across + down[:, None] * 1j)) / block - 0.5
 
-        halved = block > 1
-        left = (self._width - (2 * self._width / block).floor()) * halved
-        x, y = inside[..., 0] + left, inside[..., 1] + self._height * halved
-        rows, columns = self._sheet.shape[2:]
-        grid = torch.stack([(2 * x + 1) / columns - 1, (2 * y + 1) / rows - 1], dim=3)
-        cuts = F.grid_sample(self._sheet, grid.flatten(0, 1)[None], align_corners=False)
-        cuts = cuts[0].unflatten(1, (-1, size[1]))
+        # The last two axes are x and y, and the nearest pixel on either side.
+        before = points.floor()
+        nearest = torch.stack([before, before + 1], dim=4).long()
+        weights = torch.stack([before + 1 - points, points - before], dim=4)
+        inside = torch.minimum(nearest.clamp(min=0), sides[..., None] - 1)
         if black_outside:
-            fade = (1 - (points - inside).abs()).relu()
-            cuts = cuts * fade[..., 0] * fade[..., 1]
-        return cuts
+            weights = weights * (inside == nearest)
+        (columns, rows), (x_weights, y_weights) = inside.unbind(3), weights.unbind(3)
+        corners = self._memory[(start + rows * sides[..., :1])[..., None] + columns[..., None, :]]
+        shares = y_weights[..., None] * x_weights[..., None, :]
+        return (corners * shares[..., None]).sum((3, 4)).round()
+
+    def _halve(self, level: _Level) -> _Level:
+        """Each pixel is the rounded mean of four, as OpenCV has it."""
+        start, width, height, block = level
+        half = _Level(start + width * height, width // 2, height // 2, block * 2)
+        pixels = self._pixels(level)[: 2 * half.height, : 2 * half.width]
+        pairs = pixels[0::2].short() + pixels[1::2]
+        self._pixels(half).copy_((pairs[:, 0::2] + pairs[:, 1::2] + 2) >> 2)
+        return half
+
+    def _pixels(self, level: _Level) -> Tensor:
+        start, width, height, _ = level
+        return self._memory[start : start + width * height].view(height, width, -1)

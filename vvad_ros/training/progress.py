@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from tqdm import tqdm
 
-from vvad_ros.errors import VvadError, first_line
+from vvad_ros.errors import GpuError, VvadError, first_line
 from vvad_ros.files import replacing
 
 
@@ -18,6 +18,16 @@ def step_bar(first: int, steps: int, hidden: bool = False) -> "tqdm[Any]":
     return tqdm(
         None, "Training", steps, initial=first, unit="step", mininterval=seldom, disable=hidden
     )
+
+
+def diverged(step: int, device: str) -> VvadError:
+    """The error for a loss that is not a number."""
+    if device == "cuda":
+        return GpuError(
+            f"training diverged on the GPU by step {step}: check the GPU with `vvad doctor`, "
+            "and try another --seed or --device cpu"
+        )
+    return VvadError(f"training diverged by step {step}: try another --seed")
 
 
 class Progress:

@@ -13,11 +13,11 @@ import torch
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, default_collate
 
-from vvad_ros.errors import VvadError
 from vvad_ros.models.crnn import StreamingCrnn
+from vvad_ros.runtime.graphs import capture
 from vvad_ros.training.muon import Muon
 from vvad_ros.training.objective import loss_on
-from vvad_ros.training.progress import Progress, step_bar
+from vvad_ros.training.progress import Progress, diverged, step_bar
 from vvad_ros.training.sampler import Batch, Sampler
 from vvad_ros.training.team import Team
 
@@ -79,7 +79,7 @@ def train(
             _move(anchor, crnn, 1 / (marks.index(step) + 1))
         if (plan.steps - 1 - step) % _CHECK_STEPS == 0:
             if not loss.isfinite():
-                raise VvadError(f"training diverged by step {step}: try another --seed")
+                raise diverged(step, team.device.type)
             bar.set_postfix(loss=f"{loss.item():.3f}", refresh=False)
             if not team.rank and time.monotonic() > save_at:
                 progress.save(step + 1, [part.state_dict() for part in parts])
@@ -107,6 +107,7 @@ def _optimisers(crnn: StreamingCrnn, adapting: bool) -> list[torch.optim.Optimiz
 
 
 def _batches(sampler: Sampler, plan: Plan, team: Team, first: int) -> DataLoader[Batch]:
+    """They are not pinned, since freeing pinned memory after a CUDA error aborts the process."""
     on_gpu = team.device.type == "cuda"  # which one process could not keep fed
     workers = min(len(os.sched_getaffinity(0)) - 1, 4) if on_gpu else 0
     sequences = plan.batch * team.size  # in each step
@@ -115,7 +116,6 @@ def _batches(sampler: Sampler, plan: Plan, team: Team, first: int) -> DataLoader
         plan.batch,
         sampler=range(first * sequences + team.rank, plan.steps * sequences, team.size),
         num_workers=workers,
-        pin_memory=on_gpu,
         multiprocessing_context="fork" if workers else None,  # they inherit the crops' open files
     )
 
@@ -131,18 +131,17 @@ def _backward(
         loss.backward()
         return loss.detach()
 
-    if device.type != "cuda":
-        return eager
+    return _recorded(eager, example, device) if device.type == "cuda" else eager
 
-    # It is a thousand small kernels, slower to launch than to run, so they become one graph.
-    inputs = Batch(*(tensor.to(device) for tensor in example))
-    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+
+def _recorded(
+    backward: Callable[[Batch], Tensor], example: Batch, device: torch.device
+) -> Callable[[Batch], Tensor]:
+    """It is a thousand small kernels, slower to launch than to run, so they become one graph."""
+    inputs, stream = Batch(*(tensor.to(device) for tensor in example)), torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(stream):
-        for _ in range(3):  # allocates what the capture needs
-            eager(inputs)
-    with torch.cuda.graph(graph, stream=stream):
-        loss = eager(inputs)
+        graph, loss = capture(lambda: backward(inputs))
 
     def replay(batch: Batch) -> Tensor:
         for place, tensor in zip(inputs, batch, strict=True):

@@ -14,13 +14,12 @@ from torch import Tensor
 from torch.nn import functional as F
 from tqdm import tqdm
 
-from vvad_ros.errors import VvadError
 from vvad_ros.files import replacing
 from vvad_ros.models.papers.recogniser import Recogniser
 from vvad_ros.models.papers.trunks import Backbone, download_backbone
 from vvad_ros.settings import PaperSettings, TrainingSettings
 from vvad_ros.training.papers.frames import Frames, Parts, balanced_error, spread_out
-from vvad_ros.training.progress import Progress, step_bar
+from vvad_ros.training.progress import Progress, diverged, step_bar
 
 _ADAM: dict[str, Any] = {"lr": 1e-3, "betas": (0.9, 0.999), "eps": 1e-7, "fused": True}
 _VALIDATED = 1000  # frames, after each epoch
@@ -86,6 +85,8 @@ class NeuralLearner:
                     np.random.SeedSequence([settings.seed, step]).generate_state(1)[0]
                 )
                 loss = self._learn(order(step // each)[step % each * size :][:size], optimiser)
+                if not math.isfinite(loss):
+                    raise diverged(step, self._device)
                 step, tally["seconds"] = step + 1, tally["seconds"] + time.process_time() - start
                 bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
                 bar.update()
@@ -112,8 +113,6 @@ class NeuralLearner:
         labels = self._tensor(self._frames.speaking[windows[:, labelled]]).long()
         optimiser.zero_grad()
         loss = F.cross_entropy(self._logits(windows)[:, labelled].transpose(1, 2), labels)
-        if not loss.isfinite():
-            raise VvadError("training diverged: try another --seed")
         loss.backward()
         optimiser.step()
         return loss.item()

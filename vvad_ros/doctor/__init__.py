@@ -1,0 +1,1 @@
+"""`vvad doctor`: what is installed, and whether it works."""

@@ -1,0 +1,127 @@
+"""Playing a scene on two runtimes, and saying whether their answers agree."""
+
+import statistics
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.faces.geometry import Pose, separation
+from vvad_ros.faces.mouths import MouthTracker
+from vvad_ros.faces.track import Reading
+from vvad_ros.faces.views import views_of
+from vvad_ros.runtime.faults import NotFinite, check_finite, device_fault
+from vvad_ros.runtime.networks import Runtime
+from vvad_ros.selfcheck.scenes import FPS, Scene, read_demo_clip
+from vvad_ros.settings import Settings
+
+#: Between them they run every graph of the GPU, and decode a JPEG at a reduced size.
+START_SCENES = (Scene("JPEG", 640, 480, 1, 30), Scene("BGR", 640, 240, 3, 20))
+
+
+class SeenFace(NamedTuple):
+    pose: Pose
+    reading: Reading | None
+
+
+class Answers(NamedTuple):
+    frames: list[list[SeenFace]]
+    ids: int  # how many were given out
+    detections: list[np.ndarray]  # both detectors' raw outputs, for the first image
+
+
+class Differences(NamedTuple):
+    """Of one runtime's answers from another's. All but the first are means over the scene."""
+
+    detections: float  # the largest of their errors, relative to the output's length
+    position: float  # of a mouth, in face widths
+    probability: float
+    opening: float
+    covered: float
+
+
+#: Half precision on one side and eight bits on the other stay several times below these.
+LIMITS = Differences(detections=0.05, position=0.01, probability=0.05, opening=0.005, covered=0.05)
+
+
+class Agreement(NamedTuple):
+    differences: Differences | None  # `None` if they did not even follow the same faces
+    fault: str  # empty if they agree
+
+
+def self_check(gpu: Runtime, checkpoint: Path) -> str:
+    """Why the GPU cannot be trusted with this model, or nothing. A pass is remembered.
+
+    It also leaves an engine recorded and warm, for the detector to take.
+    """
+    gpu.cpu.reader(checkpoint)  # a model that the CPU cannot load is no fault of the GPU's
+    try:
+        if (reader := gpu.reader(checkpoint)) is gpu.proven:
+            return ""
+        clip = read_demo_clip()
+        for scene in START_SCENES:
+            if fault := compare(gpu, scene, clip, checkpoint).fault:
+                return f"in its self-check, {fault}"
+    except Exception as error:  # whatever stopped the check, the GPU has not passed it
+        return explain(error)
+    gpu.proven = reader
+    return ""
+
+
+def explain(error: Exception) -> str:
+    """An error that is not CUDA's is named as what it is: a check that could not be run."""
+    name = "" if isinstance(error, VvadError) else f"{type(error).__name__}: "
+    return device_fault(error) or f"its self-check could not run: {name}{first_line(error)}"
+
+
+def compare(runtime: Runtime, scene: Scene, clip: list[np.ndarray], checkpoint: Path) -> Agreement:
+    try:
+        expected = play(runtime.cpu, scene, clip, checkpoint)
+    except NotFinite as error:
+        return Agreement(None, f"{error.cause} on the CPU, so there is nothing to compare")
+    if not any(face.reading for faces in expected.frames for face in faces):
+        return Agreement(None, f"the CPU read no mouth in {scene}, so there is nothing to compare")
+    found = play(runtime, scene, clip, checkpoint)
+    if found.ids != expected.ids:
+        return Agreement(None, f"it gave {found.ids} ids in {scene}, and the CPU {expected.ids}")
+    pairs = []
+    for number, (ours, theirs) in enumerate(zip(found.frames, expected.frames, strict=True)):
+        if len(ours) != len(theirs):
+            counts = f"{len(ours)} faces in frame {number} of {scene}, and the CPU {len(theirs)}"
+            return Agreement(None, f"it followed {counts}")
+        pairs += [(min(ours, key=lambda f: separation(f.pose, face.pose)), face) for face in theirs]
+    differences = _differences(found, expected, pairs)
+    for name, difference, limit in zip(Differences._fields, differences, LIMITS, strict=True):
+        if difference > limit:
+            fault = f"{name} differed from the CPU's by {difference:.3f} in {scene}"
+            return Agreement(differences, f"{fault}, where {limit} is allowed")
+    return Agreement(differences, "")
+
+
+def play(runtime: Runtime, scene: Scene, clip: list[np.ndarray], checkpoint: Path) -> Answers:
+    tracker, settings, frames = MouthTracker(runtime), Settings(max_faces=scene.faces), []
+    engine = tracker.engine
+    engine.use(runtime.reader(checkpoint))
+    # Either detector finds most faces alone, so tracking would not show that one is wrong.
+    engine.show(next(scene.pictures(clip)))
+    views = views_of(scene.width, scene.height)[:2]
+    detections = [a for v in views for a in engine.scan(v.detector, [v.place], v.size, False)()[0]]
+    check_finite("detector", *detections)
+    for number, picture in enumerate(scene.pictures(clip)):
+        mouths = tracker.update(picture, number / FPS, settings) or []
+        frames.append([SeenFace(m.track.pose, m.track.reading) for m in mouths])
+    return Answers(frames, tracker.tracker.next_id - 1, detections)
+
+
+def _differences(
+    found: Answers, expected: Answers, pairs: list[tuple[SeenFace, SeenFace]]
+) -> Differences:
+    nothing = Reading(0, 0, 0)
+    readings = np.array([[face.reading or nothing for face in pair] for pair in pairs])
+    detections = max(
+        float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
+        for ours, theirs in zip(found.detections, expected.detections, strict=True)
+    )
+    position = statistics.fmean(separation(ours.pose, theirs.pose) for ours, theirs in pairs)
+    return Differences(detections, position, *abs(readings[:, 0] - readings[:, 1]).mean(axis=0))
