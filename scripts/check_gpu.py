@@ -86,9 +86,8 @@ def check_training(device: str) -> Iterator[Finding]:
         sampler, start = Sampler(store, store.runs, 0), time.perf_counter()
         with reporting_gpu_faults():
             train(model, sampler, PLAN, team, Progress(Path(folder, "resume"), {}))
-    yield Finding(
-        OK, f"{PLAN.steps} steps, with the start, took {time.perf_counter() - start:.1f} s"
-    )
+    seconds = time.perf_counter() - start
+    yield Finding(OK, f"{PLAN.steps} steps took {seconds:.1f} s, with their start and end")
     middle = slice((STORED_SIDE - CROP_SIDE) // 2, (STORED_SIDE + CROP_SIDE) // 2)
     crops = torch.from_numpy(np.array(mouths)[..., middle, middle])
     with torch.no_grad():

@@ -18,9 +18,8 @@ def check() -> Iterator[Finding]:
     if _JETSON_RELEASE.is_file():
         yield Finding(OK, f"Jetson {_JETSON_RELEASE.read_text().splitlines()[0].strip('# ')}")
     yield Finding(OK, f"{sys.executable} runs the code in {Path(__file__).parent.parent}")
-    try:
-        ours = metadata.distribution("vvad_ros")
-    except metadata.PackageNotFoundError:
+    # colcon installs a description too, which lists no libraries.
+    if not (ours := next((d for d in metadata.distributions(name="vvad_ros") if d.requires), None)):
         yield Finding(NOTE, "pip did not install vvad_ros, so its libraries are not listed")
         return
     found = [f"vvad_ros {ours.version}"]
