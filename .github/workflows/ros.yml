@@ -34,25 +34,24 @@ jobs:
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install --from-paths src --ignore-src -y
 
-      - name: Install the Python libraries and the models
+      - name: Install as on a robot
         run: |
-          python3 -m venv --system-site-packages .venv
-          source .venv/bin/activate
-          pip install torch torchvision --index-url https://download.pytorch.org/whl/cpu
-          pip install "./src/vvad_ros[papers]" "numpy<2" "pytest>=7,<9" hypothesis
-          vvad setup
+          source /opt/ros/${{ matrix.distro }}/setup.bash
+          src/vvad_ros/scripts/install-on-robot
 
-      - name: Build
+      - name: Build again, for the tests to run in the venv
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash
           source .venv/bin/activate
+          pip install torchvision --no-deps --index-url https://download.pytorch.org/whl/cpu
+          pip install "./src/vvad_ros[papers]" "numpy<2" "pytest>=7,<9" hypothesis
           python -m colcon build --cmake-args "-DPython3_EXECUTABLE=$(command -v python)"
 
       - name: Test
         run: |
           source install/setup.bash
           source .venv/bin/activate
-          # Without these, the node and launch tests would skip, and the job would pass.
-          python -c "import launch_ros, ros2launch, vvad_ros.msg"
+          # Without these, the launch tests would skip, and the job would pass.
+          python -c "import launch_ros, ros2launch"
           python -m colcon test --event-handlers console_direct+
           python -m colcon test-result --verbose

@@ -4,7 +4,7 @@ import numpy as np
 
 from timing.bench import Bench, row, table
 from timing.python import stored, watch
-from timing.scenes import CROWD, LOOP
+from timing.scenes import CROWD, FPS, LOOP
 from vvad_ros.runtime.networks import resolve_device
 
 
@@ -14,7 +14,9 @@ def measure(bench: Bench) -> None:
         return
     import torch
 
-    columns = "Mean, ms", "p50, ms", "p99, ms", "CPU, ms", "Eager's mean, ms", "Flags as on the CPU"
+    own = {"mean": "Mean", "p50": "p50", "p99": "p99", "worst": "Worst", "cpu": "CPU"}
+    timed = [*own.values(), "Eager's mean", "The CPU path's mean"]
+    columns = [*(f"{name}, ms" for name in timed), "Flags as on the CPU"]
     table(torch.cuda.get_device_name(), "Scene", *columns)
     for scene in bench.scenes:
         path = stored(bench, scene)
@@ -22,8 +24,9 @@ def measure(bench: Bench) -> None:
             watch(bench, s, path, scene, 10 * LOOP) for s in ("cuda", "eager", "cpu")
         )
         same = np.mean([a == b for a, b in zip(gpu["flags"], cpu["flags"], strict=True)])
-        times = (*(gpu[key] for key in ("mean", "p50", "p99", "cpu")), eager["mean"])
+        times = (*(gpu[key] for key in own), eager["mean"], cpu["mean"])
         row(scene, *(f"{time:.2f}" for time in times), f"{same:.1%} of frames")
+        bench.target(f"{scene} on the GPU, the worst frame's ms", gpu["worst"], 1000 / FPS)
         if scene == CROWD:
             bench.target(f"{scene} on the GPU, ms", gpu["mean"], 1)
             bench.target(

@@ -24,7 +24,8 @@ def ours(name: str) -> System:
 
         from vvad_ros.runtime.torch_runtime import TorchRuntime
 
-        detector = SpeakingDetector(runtime=TorchRuntime("cuda", torch.float32, graphs=False))
+        eager = TorchRuntime("cuda", torch.float32, graphs=False)
+        detector = SpeakingDetector(Settings(device="cuda"), eager)
     else:
         detector = SpeakingDetector(Settings(device=name))
     return lambda image, stamp: [face.speaking for face in detector.update(image, stamp).faces]
@@ -79,6 +80,7 @@ def measure(system: System, frames: Iterator[np.ndarray], rgb: bool, paced: bool
     return {
         "cpu": 1000 * (inside + elsewhere) / len(waits),
         "mean": np.mean(waits),
+        "worst": max(waits),
         **dict(zip(("p50", "p99"), np.percentile(waits, [50, 99]), strict=True)),
         "found": np.mean([len(faces) for faces in flags[WARM_UP:]]),
         "flags": flags,

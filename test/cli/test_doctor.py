@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from support.failing_gpu import FAULT, CpuAsGpu, FailingGpu, plug_in
+from support.packages import JETPACK_TORCH, break_imports, install_metadata
 from vvad_ros.doctor import devices, ros, versions
 from vvad_ros.runtime import cache
 from vvad_ros.selfcheck.scenes import Scene
@@ -22,13 +23,6 @@ def with_gpu(gpu, monkeypatch):
     plug_in(gpu, monkeypatch.setattr)
     monkeypatch.setattr(devices, "why_no_gpu", lambda: "")
     monkeypatch.setattr(devices, "_describe_gpu", lambda: "torch on the CPU")
-
-
-def install_metadata(folder, name, version):
-    (folder / f"{name}-{version}.dist-info").mkdir(parents=True)
-    text = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
-    (folder / f"{name}-{version}.dist-info" / "METADATA").write_text(text)
-    return str(folder)
 
 
 def faults(findings):
@@ -77,15 +71,15 @@ def test_a_damaged_cache_is_named(vvad, own_cache):
 
 
 def test_a_library_that_does_not_load_costs_only_the_checks_that_need_it(tmp_path, root):
-    (tmp_path / "cv2.py").write_text("raise ImportError('numpy.core.multiarray failed to import')")
-    command = ["env", f"PYTHONPATH={tmp_path}:{root}", sys.executable, "-m", "vvad_ros.cli"]
+    broken = break_imports(tmp_path, "cv2")
+    command = ["env", f"PYTHONPATH={broken}:{root}", sys.executable, "-m", "vvad_ros.cli"]
     done = subprocess.run([*command, "doctor"], capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (1, "")
     assert re.search(r"ok .*numpy \d", done.stdout)
-    assert "FAULT ImportError: numpy.core.multiarray" in done.stdout
+    assert "FAULT ImportError: cv2 does not load" in done.stdout
 
 
-@pytest.mark.parametrize(("version", "count"), [("2.5.0a0+872d972e41.nv24.08", 0), ("2.4.0", 1)])
+@pytest.mark.parametrize(("version", "count"), [(JETPACK_TORCH, 0), ("2.4.0", 1)])
 def test_jetpack_6s_torch_is_supported_and_an_older_is_not(tmp_path, monkeypatch, version, count):
     monkeypatch.syspath_prepend(install_metadata(tmp_path, "torch", version))
     assert sum(f"torch {version} is not supported" in f for f in faults(versions.check())) == count

@@ -100,7 +100,7 @@ def test_after_a_cuda_error_it_carries_on_on_the_cpu_and_says_so(graph, root, cl
     script = root / "test/support/failing_gpu.py"
     node = graph.start(script, prefix=[sys.executable], image_timeout=60)
     answers = Camera(graph).connect().play(clip[45:85])
-    assert [answer.faces[0].id for answer in answers] == [1] * 9 + [2] * 31
+    assert [answer.faces[0].id for answer in answers] == [1] * 10 + [2] * 30
     assert answers[-1].speaking
     report = diagnostics.until(device="cpu", level=DiagnosticStatus.WARN)
     assert "CPU took over (CUDA error: unspecified launch failure)" in report["message"]

@@ -33,21 +33,10 @@ class Finished(Exception):
     """Raised by a callback when the node's work is done."""
 
 
-class _ToRosLog(logging.Handler):
-    """Passes on what the library logs, such as a GPU's failure."""
-
-    def __init__(self, name: str) -> None:
-        super().__init__()
-        self._logger = get_logger(name)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._logger.error(record.getMessage())
-
-
 def run(name: str, make_node: Callable[[str], Node]) -> None:
     """Spin a node until a signal. Bad settings end the process with one line and status 1."""
     tune_process()
-    logging.getLogger("vvad_ros").addHandler(_ToRosLog(name))
+    logging.getLogger("vvad_ros").addHandler(logging.NullHandler())  # a node logs through ROS
     # rclpy's own handlers close the context first, which would rule out a last message.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

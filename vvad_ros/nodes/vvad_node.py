@@ -30,7 +30,7 @@ class VvadNode(LifecycleNode):
         super().__init__(name, **options)
         self._active_timers: list[Any] = []
         self._detector: SpeakingDetector | None = None
-        self._next_id = 1
+        self._next_id, self._gpu_fault = 1, ""
         self._swap, self._restoring = ModelSwap(), False
         self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
         self._node_settings = Parameters(self, NodeSettings)
@@ -89,6 +89,7 @@ class VvadNode(LifecycleNode):
     def _load(self) -> None:
         if not self._detector:
             self._detector = SpeakingDetector(self._settings.value, first_id=self._next_id)
+            self._log_gpu_fault()
             self._announce()
 
     def _adjust(self, changes: dict[str, Any]) -> None:
@@ -160,8 +161,14 @@ class VvadNode(LifecycleNode):
         self._finish_swap()
         if self._stalled() and not self._lossless:  # or a slow replay would get more answers
             self._withdraw()
+        self._log_gpu_fault()
         if self._silence.due():
             self.get_logger().warning(self._input.explain())
+
+    def _log_gpu_fault(self) -> None:
+        if self._detector and self._detector.gpu_fault not in ("", self._gpu_fault):
+            self._gpu_fault = self._detector.gpu_fault
+            self.get_logger().error(self._gpu_fault)
 
     def _stalled(self) -> bool:
         waited = time.monotonic() - self._answered_at
