@@ -35,6 +35,7 @@ class CrnnStep(nn.Module):
         convolutions[0].weight.copy_(torch.stack([-change, now + change], dim=1))
         hidden = (layer for convolution in convolutions for layer in (convolution, nn.ReLU()))
         self.trunk = nn.Sequential(*hidden, *layers[3 * len(blocks) :])
+        self.convolutions = convolutions
         #: The highest output of each convolution, as its batch norm learned it.
         self.ceilings = [float((n.bias + _HEADROOM * n.weight.abs()).max()) for _, n in blocks]
 

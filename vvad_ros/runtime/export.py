@@ -36,6 +36,6 @@ def export_onnx(network: Any, path: Path, any_size: bool = False) -> None:
         )
         model = onnx.load(exported)  # with the weights, which newer torch puts in a second file
     if isinstance(network, CrnnStep):
-        quantise_convolutions(model, network.ceilings)
+        quantise_convolutions(model, network)
     with replacing(path) as draft:
         onnx.save(model, draft)

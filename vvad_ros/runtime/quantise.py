@@ -1,26 +1,27 @@
 """Eight-bit convolutions for the CRNN on the CPU: faster, and small enough to stay in its cache."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+
+from vvad_ros.models.crnn_step import CrnnStep
 
 # Without VNNI, x86 adds two products in 16 bits, and larger weights would saturate that sum.
 _LARGEST_WEIGHT = 63
 
 
-def quantise_convolutions(model: onnx.ModelProto, ceilings: Sequence[float]) -> None:
+def quantise_convolutions(model: onnx.ModelProto, network: CrnnStep) -> None:
     """Rewrite a chain of convolutions, each with a ReLU whose output is below its ceiling.
 
-    The first stays as it is, since the faintest motion is in its input.
+    The first stays as it is, since the faintest motion is in its input. The weights are taken from
+    `network`, since each exporter has its own way to share equal ones and to drop zeros.
     """
     graph, nodes = model.graph, list(model.graph.node)
     stored = {tensor.name: tensor for tensor in graph.initializer}
     places = [index for index, node in enumerate(nodes) if node.op_type == "Conv"]
     readers = {node.input[0]: node for node in nodes if node.op_type == "Relu"}
     relus = [readers[nodes[place].output[0]] for place in places]
-    steps = [max(ceiling, 1e-6) / 255 for ceiling in ceilings]
+    steps = [max(ceiling, 1e-6) / 255 for ceiling in network.ceilings]
 
     def constant(value: np.ndarray | np.generic) -> str:
         name = f"quantised_{len(graph.initializer)}"
@@ -31,8 +32,7 @@ def quantise_convolutions(model: onnx.ModelProto, ceilings: Sequence[float]) -> 
     scales = [(constant(np.float32(step)), zero) for step in steps]
     chain = [helper.make_node("QuantizeLinear", [relus[0].output[0], *scales[0]], ["bytes_0"])]
     for n, place in enumerate(places[1:], start=1):
-        weight, *biases = (numpy_helper.to_array(stored[name]) for name in nodes[place].input[1:])
-        bias = sum(biases)  # the exporter leaves out one that is all zeros
+        weight, bias = (values.numpy() for values in network.convolutions[n].parameters())
         unit = np.maximum(np.abs(weight).max(axis=(1, 2, 3)), 1e-6) / np.float32(_LARGEST_WEIGHT)
         whole = np.round(weight / unit[:, None, None, None]).astype(np.int8)
         shift = np.round(bias / (unit * steps[n - 1])).clip(-(2**30), 2**30).astype(np.int32)
