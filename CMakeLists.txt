@@ -21,7 +21,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 # rosidl has already made a Python package of this name, so the sources go in beside its files.
 ament_get_python_install_dir(python_dir)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-  vvad_ros/*.py vvad_ros/py.typed vvad_ros/media/definitions/*.msg vvad_ros/models/weights/*)
+  vvad_ros/*.py vvad_ros/py.typed vvad_ros/messages/definitions/*.msg vvad_ros/models/weights/*)
 list(REMOVE_ITEM sources vvad_ros/__init__.py)
 foreach(source IN LISTS sources)
   get_filename_component(folder ${source} DIRECTORY)

@@ -1,7 +1,7 @@
 # make demo    plays the demo clip into the real node
 # make test    runs the tests
 # make bench   times every interface beside MediaPipe; ARGS=--help lists its options
-# make lint    runs ruff and mypy
+# make lint    runs ruff, mypy and import-linter
 # make check-install   installs the wheel with the newest libraries, and runs the main job
 # make setup   builds .venv, the ROS workspace and the model cache; the others do that first
 # make clean   removes .venv and the workspace
@@ -37,6 +37,7 @@ lint: .venv/installed
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 setup: .workspace/built
 	@.venv/bin/vvad setup

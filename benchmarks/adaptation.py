@@ -19,9 +19,9 @@ import numpy as np
 
 from vvad_ros.audio.resampling import RATE, Resampler
 from vvad_ros.cli.main import main as vvad
-from vvad_ros.evaluation.stress import STRESSES, Shoot
-from vvad_ros.labels.clip import Clip
-from vvad_ros.labels.corpus import read_corpus, write_corpus
+from vvad_ros.datasets.clip import Clip
+from vvad_ros.datasets.corpus import read_corpus, write_corpus
+from vvad_ros.evaluation.stress import STRESSES, StressContext
 
 FPS, SCALE, SECONDS = 25, 0.6, 300
 BAND_DEPTH, BAND_PIXELS, BAND_HZ = 0.1, 30, 4.3
@@ -50,8 +50,8 @@ def choose_site(clips: list[Clip]) -> tuple[list[Clip], list[Clip]]:
     return adapt, test
 
 
-def pictures(clip: Clip, shoot: Shoot) -> Iterator[np.ndarray]:
-    frames = list(STRESSES["infrared-like grey"](clip.frames(), shoot))
+def pictures(clip: Clip, context: StressContext) -> Iterator[np.ndarray]:
+    frames = list(STRESSES["infrared-like grey"](clip.frames(), context))
     times = np.array([frame.time for frame in frames])
     for time in np.arange(0, times[-1], 1 / FPS):
         image = frames[np.abs(times - time).argmin()].image
@@ -59,20 +59,20 @@ def pictures(clip: Clip, shoot: Shoot) -> Iterator[np.ndarray]:
         image = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
         phase = np.arange(len(image))[:, None] / BAND_PIXELS - BAND_HZ * time
         lit = image * (0.85 + BAND_DEPTH * np.sin(2 * np.pi * phase))
-        yield (lit + shoot.random.normal(0, 2, lit.shape)).clip(0, 255).astype(np.uint8)
+        yield (lit + context.random.normal(0, 2, lit.shape)).clip(0, 255).astype(np.uint8)
 
 
-def film(clip: Clip, folder: Path, shoot: Shoot) -> Clip:
+def film(clip: Clip, folder: Path, context: StressContext) -> Clip:
     """The clip as the site's camera and microphone would have it."""
-    images, resampler = list(pictures(clip, shoot)), Resampler()
-    sound = shoot.random.normal(0, 0.001, len(images) * RATE // FPS).astype(np.float32)
+    images, resampler = list(pictures(clip, context)), Resampler()
+    sound = context.random.normal(0, 0.001, len(images) * RATE // FPS).astype(np.float32)
     if clip.speech:
         voice = np.concatenate([*map(resampler.convert, clip.open().sounds())])[: len(sound)]
         sound[: len(voice)] += voice
     path = folder / clip.path.name
     with av.open(str(path), "w") as file:
         video = file.add_stream("libx264", FPS, {"crf": "20"})
-        video.height, video.width = images[0].shape
+        video.codec_context.height, video.codec_context.width = images[0].shape
         audio = file.add_stream("aac", RATE, layout="mono")
         samples = av.AudioFrame.from_ndarray(sound[None], "fltp", "mono")
         samples.sample_rate, samples.pts = RATE, 0
@@ -85,12 +85,15 @@ def film(clip: Clip, folder: Path, shoot: Shoot) -> Clip:
 def prepare(corpus: Path, work: Path, steps: int) -> None:
     clips = [clip for clip in read_corpus(corpus) if clip.split == "train"]
     parts = dict(zip(("recorded", "test"), choose_site(clips), strict=True))
-    site, shoot = {clip.person for clip in parts["test"]}, Shoot(100, np.random.default_rng(0))
+    site, context = (
+        {clip.person for clip in parts["test"]},
+        StressContext(100, np.random.default_rng(0)),
+    )
     for name in (*parts, "others"):
         (work / name).mkdir(parents=True, exist_ok=True)
     for clip in parts["recorded"]:
-        film(clip, work / "recorded", shoot)
-    write_corpus(work / "test", [film(clip, work / "test", shoot) for clip in parts["test"]], {})
+        film(clip, work / "recorded", context)
+    write_corpus(work / "test", [film(clip, work / "test", context) for clip in parts["test"]], {})
     write_corpus(work / "others", [clip for clip in clips if clip.person not in site], {})
     for name, chosen in parts.items():
         print(f"{name}: {sum(map(seconds_of, chosen)):.0f} s of {len(site)} people")

@@ -11,11 +11,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from vvad_ros.core.geometry import Pose
+from vvad_ros.datasets.corpus import read_corpus
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.mouths import MouthTracker
-from vvad_ros.labels.corpus import read_corpus
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.faces.tracker import FaceTracker
+from vvad_ros.runtime.device import open_runtime
 from vvad_ros.settings import Settings
 
 FRAMES, COVERED_FROM, JUDGED_FROM = 60, 0.5, 0.65
@@ -53,7 +53,7 @@ def main() -> None:
     people = {clip.person: clip for clip in read_corpus(arguments.corpus) if clip.split == "dev"}
     results = defaultdict(list)
     for clip in people.values():
-        tracker = MouthTracker(runtime)
+        tracker = FaceTracker(runtime.engine())
         detectors = defaultdict(lambda: SpeakingDetector(settings, runtime))
         for frame in itertools.islice(clip.frames(), FRAMES):
             time, image = frame.time, frame.image

@@ -16,13 +16,14 @@ from matplotlib.figure import Figure
 
 from vvad_ros.audio.sound import Sound
 from vvad_ros.audio.vad import VoiceDetector
+from vvad_ros.core.csv_files import read_table
+from vvad_ros.core.tables import format_number, markdown_table
+from vvad_ros.datasets.corpus import read_corpus
 from vvad_ros.fusion.fuser import Fuser
-from vvad_ros.labels.corpus import read_corpus
-from vvad_ros.labels.tables import read_table
 from vvad_ros.results import Speaking
 from vvad_ros.settings import FusionSettings, Settings
-from vvad_ros.training import noise, scenes
-from vvad_ros.training.scenes import Recording, Scene
+from vvad_ros.training.fusion import scenes
+from vvad_ros.training.fusion.scenes import Scene, WatchedClip
 
 FPS, WARM_UP, COLLAR = 25, 8, 5  # the last two in frames
 SYSTEMS = ("audio", "video", "AND", "fusion")
@@ -33,41 +34,41 @@ OFF_SCREEN = "off-screen voice"
 MOUTHING = ("mouthing in silence", "mouthing beside a talker", "mouthing under a voice")
 
 
-class Trial(NamedTuple):
+class Case(NamedTuple):
     scene: Scene
     noise: tuple[str, int] | None = None
     lost: str = ""  # this sense goes half way through, and only what follows is scored
 
 
-def conditions(people: Sequence[Recording], random: np.random.Generator) -> dict[str, list[Trial]]:
+def conditions(people: Sequence[WatchedClip], random: np.random.Generator) -> dict[str, list[Case]]:
     talkers, listeners = ([p for p in people if bool(p.clip.speech) == k] for k in (True, False))
 
-    def stranger(person: Recording) -> Recording:
+    def stranger(person: WatchedClip) -> WatchedClip:
         return random.choice([t for t in talkers if t.clip.person != person.clip.person])
 
     everyone = [scenes.alone(person, FPS) for person in people]
-    talking = [Trial(scenes.alone(person, FPS)) for person in talkers]
+    talking = [Case(scenes.alone(person, FPS)) for person in talkers]
     pairs = [([t, stranger(t)], random.choice(listeners, 2)) for t in talkers]
     return {
-        **{name: [Trial(scene, kind) for scene in everyone] for name, kind in NOISES.items()},
-        OFF_SCREEN: talking + [Trial(scenes.dubbed(p, stranger(p).voice, FPS)) for p in listeners],
-        "two faces": [Trial(scenes.taking_turns(*pair, FPS)) for pair in pairs],
-        "audio lost": [Trial(scene, lost="audio") for scene in everyone],
-        "video lost": [Trial(scene, lost="video") for scene in everyone],
-        MOUTHING[0]: talking + [Trial(scenes.dubbed(t, 0 * t.voice, FPS)) for t in talkers],
-        MOUTHING[1]: [Trial(scenes.together(both, FPS)) for both, _ in pairs],
-        MOUTHING[2]: talking + [Trial(scenes.dubbed(t, stranger(t).voice, FPS)) for t in talkers],
+        **{name: [Case(scene, kind) for scene in everyone] for name, kind in NOISES.items()},
+        OFF_SCREEN: talking + [Case(scenes.dubbed(p, stranger(p).voice, FPS)) for p in listeners],
+        "two faces": [Case(scenes.taking_turns(*pair, FPS)) for pair in pairs],
+        "audio lost": [Case(scene, lost="audio") for scene in everyone],
+        "video lost": [Case(scene, lost="video") for scene in everyone],
+        MOUTHING[0]: talking + [Case(scenes.dubbed(t, 0 * t.voice, FPS)) for t in talkers],
+        MOUTHING[1]: [Case(scenes.together(both, FPS)) for both, _ in pairs],
+        MOUTHING[2]: talking + [Case(scenes.dubbed(t, stranger(t).voice, FPS)) for t in talkers],
     }
 
 
 class Bench:
-    def __init__(self, people: Sequence[Recording], settings: FusionSettings) -> None:
+    def __init__(self, people: Sequence[WatchedClip], settings: FusionSettings) -> None:
         self._talkers = [person for person in people if person.clip.speech]
         self._settings, self._voices = settings, VoiceDetector()
         self._fuser = Fuser(settings)
         self._random = np.random.default_rng(0)
 
-    def score(self, trials: Sequence[Trial]) -> dict[str, float]:
+    def score(self, trials: Sequence[Case]) -> dict[str, float]:
         columns = defaultdict(list)
         for trial in trials:
             for name, column in self._run(trial):
@@ -81,18 +82,18 @@ class Bench:
             scores["let in"] = 100 * np.mean(flags["turn"][flags["dubbed"]])
         return scores
 
-    def _sound(self, trial: Trial) -> Sound:
+    def _sound(self, trial: Case) -> Sound:
         scene, random = trial.scene, self._random
-        background = noise.hiss(scene.samples, 35, random)
+        background = scenes.hiss(scene.samples, 35, random)
         if trial.noise and trial.noise[0] == "engine":
-            background += noise.engine(scene.samples, trial.noise[1], random)
+            background += scenes.engine(scene.samples, trial.noise[1], random)
         elif trial.noise:
             own = {t.clip.person for t in self._talkers if t.voice is scene.voice}
             others = [t.voice for t in self._talkers if t.clip.person not in own]
-            background += noise.babble(scene.samples, trial.noise[1], random, others)
+            background += scenes.babble(scene.samples, trial.noise[1], random, others)
         return scene.sound(background)
 
-    def _run(self, trial: Trial) -> Iterator[tuple[str, np.ndarray]]:
+    def _run(self, trial: Case) -> Iterator[tuple[str, np.ndarray]]:
         """Each system's flags on the scored frames of each face."""
         times, seen, fuser = trial.scene.times, trial.scene.seen(), self._fuser
         half = len(times) // 2
@@ -112,9 +113,9 @@ class Bench:
             fused.append(fuser.see(result, float(now)))
         turns = [turn for result in fused for turn in result.turns] + fuser.finish()
 
-        for key, take in enumerate(trial.scene.takes, start=1):
+        for key, sequence in enumerate(trial.scene.sequences, start=1):
             scored = np.arange(len(times)) >= max(WARM_UP, half * bool(trial.lost))
-            for change in np.flatnonzero(np.diff(take.truth)):
+            for change in np.flatnonzero(np.diff(sequence.truth)):
                 scored[max(change + 1 - COLLAR, 0) : change + 1 + COLLAR] = False
             video, fusion = (
                 np.array([any(f.id == key and f.speaking for f in r.faces) for r in results])
@@ -125,15 +126,17 @@ class Bench:
                 if turn.speaker == key and turn.end is not None:
                     inside |= (turn.start <= times) & (times <= turn.end)
             columns = {"audio": audio, "video": video, "AND": audio & video, "fusion": fusion}
-            columns |= {"truth": take.truth, "turn": inside, "dubbed": audio & ~take.truth.any()}
+            columns |= {
+                "truth": sequence.truth,
+                "turn": inside,
+                "dubbed": audio & ~sequence.truth.any(),
+            }
             yield from ((name, column[scored]) for name, column in columns.items())
 
 
 def print_table(rows: dict[str, dict[str, float]], columns: Sequence[str]) -> None:
-    print(f"| Condition | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
-    for name, scores in rows.items():
-        print(f"| {name} | {' | '.join(f'{scores[column]:.1f}' for column in columns)} |")
-    print()
+    body = [[name, *(format_number(scores[c]) for c in columns)] for name, scores in rows.items()]
+    print(markdown_table([["Condition", *columns], *body]), end="\n\n")
 
 
 def plot(rows: dict[str, dict[str, float]], path: Path) -> None:
@@ -150,7 +153,7 @@ def plot(rows: dict[str, dict[str, float]], path: Path) -> None:
     figure.savefig(path, dpi=100)
 
 
-def report(people: Sequence[Recording], aligned: set[Path], arguments: argparse.Namespace) -> int:
+def report(people: Sequence[WatchedClip], aligned: set[Path], arguments: argparse.Namespace) -> int:
     bench = Bench(people, FusionSettings(fusion_model=arguments.fusion_model))
     rows = {k: bench.score(v) for k, v in conditions(people, np.random.default_rng(0)).items()}
     extra = {name: rows.pop(name) for name in MOUTHING}
@@ -158,7 +161,7 @@ def report(people: Sequence[Recording], aligned: set[Path], arguments: argparse.
     print_table(rows | {"mean": mean} | extra, (*SYSTEMS, "in a turn"))
     if exact := [scenes.alone(p, FPS) for p in people if p.clip.path in aligned]:
         print(f"The {len(exact)} clips labelled by word alignment:\n")
-        trials = {name: [Trial(scene, kind) for scene in exact] for name, kind in NOISES.items()}
+        trials = {name: [Case(scene, kind) for scene in exact] for name, kind in NOISES.items()}
         print_table({name: bench.score(own) for name, own in trials.items()}, SYSTEMS)
     if arguments.plot:
         plot(rows | {"mean": mean}, arguments.plot)
@@ -170,7 +173,7 @@ def report(people: Sequence[Recording], aligned: set[Path], arguments: argparse.
         ("% of an off-screen voice credited to the face", rows[OFF_SCREEN]["credited"], 5),
     ]
     for name, value, limit in targets:
-        print(f"{name}: {value:.2f} (at most {limit}){' MISSED' * bool(value > limit)}")
+        print(f"{name}: {value:.2f} (at most {limit}){' MISSED' if value > limit else ''}")
     print(f"% of an off-screen voice inside a turn of the face: {rows[OFF_SCREEN]['let in']:.2f}")
     return int(any(value > limit for _, value, limit in targets))
 
@@ -184,7 +187,7 @@ def main() -> int:
     arguments = parser.parse_args()
     cv2.setNumThreads(0)
     clips = [clip for clip in read_corpus(arguments.corpus) if clip.split == "dev"]
-    people = scenes.record(clips, Settings(model=arguments.model))
+    people = scenes.watch(clips, Settings(model=arguments.model))
     rows = [row.cells for row in read_table(arguments.corpus / "clips.csv", ["file"])]
     aligned = {arguments.corpus / row["file"] for row in rows if row.get("labels") == "alignment"}
     return report(people, aligned, arguments)

@@ -19,8 +19,8 @@ import numpy as np
 from timing.bench import Targets, cpu_seconds, megabytes, row, table
 from timing.recordings import write_video
 from timing.scenes import FPS, LOOP, Footage, Scene
+from vvad_ros.core.tuning import tune_process
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.process import tune_process
 from vvad_ros.settings import Settings
 
 SIZE = 320, 240

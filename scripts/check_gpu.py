@@ -24,25 +24,25 @@ if PACKED_CACHE.is_dir():
 import numpy as np
 import torch
 
+from vvad_ros.core.crops import CROP_SIDE
+from vvad_ros.core.sampling import cut_grey
+from vvad_ros.core.tuning import tune_process
+from vvad_ros.datasets.crop_store import STORED_MOUTH, STORED_SIDE, Footage, scratch_crops
 from vvad_ros.doctor.devices import check_cpu, check_gpu
 from vvad_ros.doctor.findings import FAULT, OK, Finding, print_section, run_check
-from vvad_ros.faces.crops import CROP_SIDE
-from vvad_ros.faces.sampling import cut_grey
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
-from vvad_ros.process import tune_process
 from vvad_ros.runtime import cache
+from vvad_ros.runtime.device import open_runtime, resolve_device
 from vvad_ros.runtime.faults import reporting_gpu_faults
-from vvad_ros.runtime.networks import open_runtime, resolve_device
-from vvad_ros.runtime.provision import ASSETS, conversions
+from vvad_ros.runtime.setup.provision import ASSETS, conversions
 from vvad_ros.selfcheck.agreement import play
-from vvad_ros.selfcheck.scenes import FPS, Scene, read_demo_clip
+from vvad_ros.selfcheck.scenes import FPS, DemoScene, read_demo_clip
 from vvad_ros.settings import Settings
-from vvad_ros.training.crops import STORED_MOUTH, STORED_SIDE, Footage, scratch_crops
-from vvad_ros.training.progress import Progress
-from vvad_ros.training.sampler import Sampler
-from vvad_ros.training.team import Team
-from vvad_ros.training.trainer import Plan, train
+from vvad_ros.training.crnn.sampler import Sampler
+from vvad_ros.training.crnn.trainer import Plan, fit_crnn
+from vvad_ros.training.loop import ResumeFile
+from vvad_ros.training.process_group import ProcessGroup
 
 PLAN = Plan(steps=100, batch=12, seed=0, adapting=False)
 BENCHMARK_SCENES = "640x480, 1|1280x720, 8|1920x1080, 1"
@@ -64,7 +64,7 @@ def pack(path: Path) -> None:
 
 def talking_mouth() -> np.ndarray:
     """The demo clip's, as training stores it."""
-    scene, clip = Scene("BGR", 352, 288, 1, 60), read_demo_clip()
+    scene, clip = DemoScene("BGR", 352, 288, 1, 60), read_demo_clip()
     tracked = play(open_runtime("cpu"), scene, clip, DEFAULT_MODEL).frames
     crops = [
         cut_grey(picture, face.pose.place(STORED_MOUTH.place), STORED_MOUTH.size)
@@ -75,7 +75,7 @@ def talking_mouth() -> np.ndarray:
 
 def check_training(device: str) -> Iterator[Finding]:
     """A new model must learn to tell that mouth from the same one held still."""
-    team, talking = Team(torch.device(resolve_device(device))), talking_mouth()
+    group, talking = ProcessGroup(torch.device(resolve_device(device))), talking_mouth()
     mouths, frames = [talking, talking[:1].repeat(len(talking), axis=0)], len(talking)
     torch.manual_seed(0)
     model = StreamingCrnn(sees_cover=1)
@@ -85,7 +85,7 @@ def check_training(device: str) -> Iterator[Finding]:
             store.append(Footage(crops, np.arange(frames) / FPS, speaking, lips), person)
         sampler, start = Sampler(store, store.runs, 0), time.perf_counter()
         with reporting_gpu_faults():
-            train(model, sampler, PLAN, team, Progress(Path(folder, "resume"), {}))
+            fit_crnn(model, sampler, PLAN, group, ResumeFile(Path(folder, "resume"), {}))
     seconds = time.perf_counter() - start
     yield Finding(OK, f"{PLAN.steps} steps took {seconds:.1f} s, with their start and end")
     middle = slice((STORED_SIDE - CROP_SIDE) // 2, (STORED_SIDE + CROP_SIDE) // 2)

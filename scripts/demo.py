@@ -8,8 +8,7 @@ from pathlib import Path
 import rclpy
 from ament_index_python.packages import get_package_prefix
 
-from vvad_ros.media.encodings import header_time
-from vvad_ros.media.messages import face_from
+from vvad_ros.messages.convert import face_from, header_time
 from vvad_ros.msg import Speaking
 from vvad_ros.runtime import cache
 

@@ -5,13 +5,14 @@ import sys
 from pathlib import Path
 
 from vvad_ros import settings
+from vvad_ros.papers import settings as paper_settings
 
 TABLE = re.compile(r"(<!-- table of (\w+) -->\n)(?:\|.*\n)*")
 
 
 def table(match: re.Match[str]) -> str:
     lines = ["| Name | Type | Default | Range | Live | Meaning |", "|---|---|---|---|---|---|"]
-    options = getattr(settings, match[2]).options()
+    options = (vars(settings) | vars(paper_settings))[match[2]].options()
     for name, option in options.items():
         kind, default = type(option.default).__name__, str(option.default)
         default = f"`{default.lower() if kind == 'bool' else default}`" if default else ""
@@ -20,7 +21,7 @@ def table(match: re.Match[str]) -> str:
             kind,
             default,
             option.allowed,
-            "yes" * option.live,
+            "yes" if option.live else "",
             option.description,
         ]
         lines.append(f"| {' | '.join(cells)} |")

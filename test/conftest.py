@@ -8,9 +8,11 @@ from hypothesis import settings
 
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.networks import open_runtime
-from vvad_ros.runtime.provision import ASSETS, conversions
+from vvad_ros.runtime.device import open_runtime
+from vvad_ros.runtime.setup.provision import ASSETS, conversions
 from vvad_ros.settings import Settings
+
+pytest_plugins = ["support.footage"]
 
 ROOT = Path(__file__).parent.parent
 

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from support.scenes import LISTENING, TALKING, audience, ids, moved, play, scene, share_speaking
+from vvad_ros.datasets.corpus import read_corpus
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
-from vvad_ros.faces.mouths import MouthTracker
-from vvad_ros.labels.corpus import read_corpus
+from vvad_ros.faces.tracker import FaceTracker
 from vvad_ros.settings import Settings
 
 
@@ -80,7 +80,7 @@ def test_a_photograph_that_is_waved_about_is_silent(detector, clip):
     ids=["hand", "mask", "scarf"],
 )
 def test_a_covered_mouth_is_cant_tell_until_it_is_uncovered(detector, runtime, clip, cover):
-    tracker, images = MouthTracker(runtime), []
+    tracker, images = FaceTracker(runtime.engine()), []
     for number, image in enumerate(clip):
         lip = tracker.update(image, number / 30, Settings())[0].track.pose.origin
         covered = cover(image.copy(), round(lip.real), round(lip.imag) + 2)
@@ -92,7 +92,7 @@ def test_a_covered_mouth_is_cant_tell_until_it_is_uncovered(detector, runtime, c
 
 
 def test_a_mouth_that_the_images_edge_cuts_is_cant_tell(detector, runtime, clip):
-    lip = MouthTracker(runtime).update(clip[0], 0, Settings())[0].track.pose.origin
+    lip = FaceTracker(runtime.engine()).update(clip[0], 0, Settings())[0].track.pose.origin
     slid = [moved(clip[0], y=min(3 * n, 141 - lip.imag)) for n in range(30)]
     results = play(detector, slid)
     assert results[10].observable

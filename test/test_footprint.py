@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from vvad_ros.runtime.onnx_runtime import OnnxRuntime
+from vvad_ros.runtime.cpu import OnnxRuntime
 
 COUNT_THREADS = """
 import os, cv2, onnxruntime

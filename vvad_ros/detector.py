@@ -1,24 +1,24 @@
 """The one pipeline behind the node, the command line and the Python API."""
 
 import dataclasses
-import logging
+import weakref
 from typing import Any
 
 import numpy as np
 
+from vvad_ros.core.log import log
+from vvad_ros.core.pictures import Picture
+from vvad_ros.core.regions import parse_regions, region_at
 from vvad_ros.errors import GpuError, VvadError
-from vvad_ros.faces.mouths import Mouth, MouthTracker
+from vvad_ros.faces.mouth_state import MouthStateFilter
+from vvad_ros.faces.tracker import FaceTracker, TrackedFace
 from vvad_ros.models.checkpoint import model_path
-from vvad_ros.pictures import Picture
-from vvad_ros.regions import parse_regions, region_at
 from vvad_ros.results import Face, Speaking
-from vvad_ros.runtime.engine import Reader
+from vvad_ros.runtime.device import runtime_for
+from vvad_ros.runtime.engine import MouthModel, Runtime
 from vvad_ros.runtime.faults import NotFinite, device_fault
-from vvad_ros.runtime.networks import Runtime, runtime_for
+from vvad_ros.selfcheck.agreement import self_check
 from vvad_ros.settings import Settings
-from vvad_ros.verdict import Verdict
-
-_log = logging.getLogger(__name__)
 
 
 class SpeakingDetector:
@@ -44,15 +44,15 @@ class SpeakingDetector:
             self._leave_gpu(self._gpu_cause(error), first_id)
 
     def _start(self, first_id: int) -> None:
-        self._mouths = MouthTracker(self._runtime, first_id)
-        self._reader: Reader | None = None
-        self._use(self._settings.model)
+        self._engine = self._runtime.engine()
+        weakref.finalize(self, self._runtime.release, self._engine)
+        self._tracker = FaceTracker(self._engine, first_id)
+        self._model: MouthModel | None = None
+        self._set_model(self._settings.model)
 
     def _self_check(self, model: str) -> str:
         if self.device == "cpu":
             return ""
-        from vvad_ros.selfcheck.agreement import self_check
-
         return self_check(self._runtime, model_path(model))
 
     def _gpu_cause(self, error: Exception) -> str:
@@ -72,7 +72,7 @@ class SpeakingDetector:
             )
         self.gpu_fault = f"the GPU failed, so the CPU took over ({cause})"
         if is_news:
-            _log.warning(self.gpu_fault)
+            log.warning(self.gpu_fault)
         self._runtime = self._runtime.cpu
         self._start(first_id)
 
@@ -83,12 +83,12 @@ class SpeakingDetector:
 
     @property
     def next_id(self) -> int:
-        return self._mouths.tracker.next_id
+        return self._tracker.next_id
 
     @property
     def faces_left_out(self) -> int:
         """About how many faces are in view beyond `max_faces`."""
-        return self._mouths.tracker.left_out
+        return self._tracker.left_out
 
     @property
     def settings(self) -> Settings:
@@ -111,22 +111,22 @@ class SpeakingDetector:
                 f"the GPU failed with {settings.model} ({cause}): start with device set to cpu"
             )
         try:
-            self._use(settings.model)
+            self._set_model(settings.model)
         except RuntimeError as error:
             cause = self._gpu_cause(error)
         self._settings = settings
         if cause:
             self._leave_gpu(cause, self.next_id)
 
-    def _use(self, model: str) -> None:
-        if (reader := self._runtime.reader(model_path(model))) is not self._reader:
-            self._mouths.engine.use(reader)
-            self._reader = reader
-            self._verdicts: dict[int, Verdict] = {}
+    def _set_model(self, name: str) -> None:
+        if (model := self._runtime.load_model(model_path(name))) is not self._model:
+            self._engine.set_model(model)
+            self._model = model
+            self._filters: dict[int, MouthStateFilter] = {}
 
     def reset(self) -> None:
         """Forget every face. Their ids are not given out again."""
-        self._mouths.reset()
+        self._tracker.reset()
 
     def update(self, image: np.ndarray | Picture, time: float) -> Speaking:
         """Judge the next image: BGR, BGRA or grey, 8 or 16 bits, taken at `time` seconds.
@@ -136,25 +136,25 @@ class SpeakingDetector:
         if self._runtime.fault:  # in another detector that shares it
             self._leave_gpu(self._runtime.fault, self.next_id)
         try:
-            mouths = self._mouths.update(image, time, self._settings)
+            faces = self._tracker.update(image, time, self._settings)
         except (RuntimeError, NotFinite) as error:
             self.reset()  # the frame was left half done, and a NaN would stay in a face's state
             self._leave_gpu(self._gpu_cause(error), self.next_id)
             return self.update(image, time)
-        if mouths is not None:
-            known = self._verdicts
-            self._verdicts = {m.track.id: known.get(m.track.id) or Verdict() for m in mouths}
-            self._result = Speaking(tuple(map(self._face, mouths)), self._mouths.size)
+        if faces is not None:
+            ids, known = (face.track.id for face in faces), self._filters
+            self._filters = {key: known.get(key) or MouthStateFilter() for key in ids}
+            self._result = Speaking(tuple(map(self._update_face, faces)), self._tracker.size)
         return self._result
 
-    def _face(self, mouth: Mouth) -> Face:
-        (track, box, visible), settings = mouth, self._settings
+    def _update_face(self, face: TrackedFace) -> Face:
+        (track, box, visible), settings = face, self._settings
         regions = parse_regions(settings.regions)
-        region = region_at(regions, box.centre(*self._mouths.size)) if regions else ""
+        region = region_at(regions, box.centre(*self._tracker.size)) if regions else ""
         if visible and track.reading:
             probability, opening, covered = track.reading
-            verdict = self._verdicts[track.id]
-            speaking = verdict.update(probability, covered, self._mouths.time, settings)
+            state = self._filters[track.id]
+            speaking = state.update(probability, covered, self._tracker.time, settings)
             if speaking is not None:
                 return Face(track.id, speaking, probability, True, box, opening, region)
         return Face(track.id, False, 0.0, False, box, region=region)

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from vvad_ros.core.options import Options, option
+from vvad_ros.core.regions import parse_regions
 from vvad_ros.errors import VvadError
 from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT
-from vvad_ros.options import Options, option
-from vvad_ros.regions import parse_regions
 
 DEVICES = ("auto", "cpu", "cuda")
 FRESH_STEPS, ADAPTING_STEPS = 16000, 400
@@ -21,19 +21,22 @@ class Settings(Options):
     threads: int = option(1, "ONNX Runtime's threads on the CPU.", limits=(1, 64))
     on_threshold: float = option(
         0.78,
-        "A face starts speaking at this probability. Higher: fewer false alarms, later starts.",
+        "A face starts speaking at this probability. Raising it gives fewer false alarms, but "
+        "later starts.",
         limits=(0, 1),
         live=True,
     )
     off_threshold: float = option(
         0.25,
-        "It stops below this one, which is at most on_threshold. Higher: earlier ends, more gaps.",
+        "A face stops speaking below this probability, which is at most on_threshold. Raising it "
+        "gives earlier ends, but more gaps.",
         limits=(0, 1),
         live=True,
     )
     min_silence: float = option(
         0.05,
-        "How long the probability must stay low to end speech. Higher: fewer gaps, later ends.",
+        "How long the probability must stay low to end speech. Raising it gives fewer gaps, but "
+        "later ends.",
         unit="s",
         limits=(0, 5),
         live=True,
@@ -74,15 +77,15 @@ class Settings(Options):
 
 @dataclass(frozen=True)
 class InputSettings(Options):
-    topic: str = option("", "A bag's image topic. Needed only if it has several.")
+    topic: str = option("", "A bag's image topic, which is needed only if it has several.")
     fps: float = option(25.0, "An image folder's frame rate.", unit="Hz", limits=(1, 240))
-    audio_topic: str = option("", "A bag's audio topic. Needed only if it has several.")
+    audio_topic: str = option("", "A bag's audio topic, which is needed only if it has several.")
 
 
 @dataclass(frozen=True)
 class RunSettings(Options):
     jobs: int = option(
-        1, "How many to work on at once, each in a process of its own.", limits=(1, 256)
+        1, "How many inputs to work on at once, each in a process of its own.", limits=(1, 256)
     )
 
 
@@ -101,11 +104,15 @@ class TrainingSettings(Options):
     )
     steps: int = option(
         0,
-        f"Optimiser steps. 0 means {FRESH_STEPS}, {ADAPTING_STEPS} with --from, or --epochs.",
+        f"The number of optimiser steps. With 0, a new model gets {FRESH_STEPS} and an adapted one "
+        f"{ADAPTING_STEPS}. The papers' networks then train for --epochs.",
         limits=(0, 10_000_000),
     )
     batch: int = option(
-        0, "Sequences in each step, for each process. 0 means 12, or the paper's.", limits=(0, 4096)
+        0,
+        "The sequences in each step, for each process. With 0, our model takes 12, and the papers' "
+        "systems take their paper's number.",
+        limits=(0, 4096),
     )
     holdout: float = option(
         0.15, "The share of the footage to keep out, by person, and measure on.", limits=(0, 0.5)
@@ -123,40 +130,6 @@ class TrainingSettings(Options):
 
 
 @dataclass(frozen=True)
-class PaperSettings(Options):
-    length: int = option(0, "Frames in a window. 0 means the paper's best.", limits=(0, 25))
-    epochs: int = option(25, "Passes over the training frames.", limits=(1, 1000))
-    minutes: float = option(
-        0.0, "Stop training after this much CPU time. 0 means no limit.", limits=(0, 100_000)
-    )
-    backbone: str = option(
-        "legacy_xception", "A CNN-RNN's frozen model: one of timm's names, or a hub repository."
-    )
-    backbone_side: int = option(
-        0, "The pictures that it is shown. 0 means its own size.", unit="px", limits=(0, 512)
-    )
-    kernel_samples: int = option(
-        3000,
-        "The most windows that the kELM learns from. It takes 32 bytes for each pair.",
-        limits=(10, 20_000),
-    )
-
-
-@dataclass(frozen=True)
-class ComparisonSettings(Options):
-    folds: int = option(1, "How many splits to train on and average.", limits=(1, 6))
-    scored: int = option(
-        600, "The most test frames to score in each group. 0 means all.", limits=(0, 10**9)
-    )
-    stip_window: int = option(
-        7, "The STIP paper has 7 frames for CUAVE, 3 for GRID.", limits=(1, 25)
-    )
-    steps: int = option(0, "Train each network for this many steps instead.", limits=(0, 10**7))
-    seed: int = option(0, "Seeds the splits, the weights and the sampling.", limits=(0, 2**31))
-    device: str = option("auto", "Where to train.", choices=DEVICES)
-
-
-@dataclass(frozen=True)
 class NodeSettings(Options):
     autostart: bool = option(
         True, "Configure and activate at start. Set false to leave that to a lifecycle manager."
@@ -169,7 +142,8 @@ class NodeSettings(Options):
         live=True,
     )
     lossless: bool = option(
-        False, "For tests: queue every image, however late, and answer exactly as `vvad run` does."
+        False,
+        "Queue every image, however late, and answer exactly as `vvad run` does. It is for tests.",
     )
 
 
@@ -192,7 +166,8 @@ class ReplaySettings(Options):
 class AudioSettings(Options):
     voice_threshold: float = option(
         0.5,
-        "A voice starts at this probability. Higher: less noise let in, more quiet speech lost.",
+        "A voice starts at this probability. Raising it lets in less noise, but loses more quiet "
+        "speech.",
         limits=(0, 1),
         live=True,
     )
@@ -214,28 +189,29 @@ class FusionSettings(Options):
     fusion_model: str = option("default", "The shipped fusion model, or the path of a checkpoint.")
     audio_offset: float = option(
         0.0,
-        "Added to the audio's stamps. Negative if they are late beside the camera's.",
+        "This is added to the audio's stamps. Make it negative if they lag the camera's.",
         unit="s",
         limits=(-2, 2),
         live=True,
     )
     min_turn: float = option(
         0.15,
-        "Speech that makes a turn. Higher: fewer false turns, short answers missed.",
+        "This much speech makes a turn. Raising it gives fewer false turns, but misses short "
+        "answers.",
         unit="s",
         limits=(0, 5),
         live=True,
     )
     turn_pause: float = option(
         0.8,
-        "A pause that ends a turn. Higher: fewer sentences split, a slower reply.",
+        "A pause this long ends a turn. Raising it splits fewer sentences, but slows the reply.",
         unit="s",
         limits=(0.1, 10),
         live=True,
     )
     turn_margin: float = option(
         0.3,
-        "Added before and after each turn, so that no word is clipped.",
+        "This is added before and after each turn, so that no word is clipped.",
         unit="s",
         limits=(0, 2),
         live=True,
@@ -261,6 +237,8 @@ class BridgeSettings(Options):
 @dataclass(frozen=True)
 class FusionTrainingSettings(Options):
     model: str = option("default", "The CRNN whose answers the fusion learns to weigh.")
-    scenes: int = option(5000, "Scenes to mix, and optimiser steps.", limits=(10, 1_000_000))
+    scenes: int = option(
+        5000, "How many scenes to mix and optimiser steps to take.", limits=(10, 1_000_000)
+    )
     seed: int = option(0, "Seeds the weights and the scenes.", limits=(0, 2**31))
     notice: str = option("", "Text to store in the checkpoint, such as its data's terms.")

@@ -4,8 +4,8 @@ import os
 import warnings
 from pathlib import Path
 
-from vvad_ros.checking.check import check
-from vvad_ros.playback import Setup
+from vvad_ros.offline.checking.check import check
+from vvad_ros.offline.pipeline import Setup
 from vvad_ros.settings import CheckSettings, InputSettings, Settings
 
 
@@ -24,6 +24,8 @@ def assert_speaking(
     __tracebackhide__ = True
     setup = Setup(settings or Settings(), InputSettings(topic), audio)
     checking = CheckSettings(tolerance, expect_topic)
-    comparison = check(os.fspath(recording), Path(expect), checking, setup, warnings.warn, update)
-    if comparison.differences:
-        raise AssertionError(str(comparison))
+    result = check(os.fspath(recording), Path(expect), checking, setup, update)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=2)
+    if result.differences:
+        raise AssertionError(str(result))

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from timing.scenes import Footage, Scene
+from vvad_ros.core.tables import markdown_row, markdown_table
 
 VVAD = [sys.executable, "-m", "vvad_ros.cli"]
 WATCH = Path(__file__).with_name("watch.py")
@@ -42,13 +43,11 @@ class Bench(Targets):
 
 
 def table(title: str, *columns: str) -> None:
-    print(f"\n### {title}\n")
-    row(*columns)
-    print(f"|---|{'--:|' * (len(columns) - 1)}")
+    print(f"\n### {title}\n\n{markdown_table([columns])}")
 
 
 def row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+    print(markdown_row(cells), flush=True)
 
 
 class Usage(NamedTuple):

@@ -5,7 +5,7 @@ import numpy as np
 from timing.bench import Bench, row, table
 from timing.python import stored, watch
 from timing.scenes import CROWD, FPS, LOOP
-from vvad_ros.runtime.networks import resolve_device
+from vvad_ros.runtime.device import resolve_device
 
 
 def measure(bench: Bench) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from timing.bench import Bench, row, table
 from timing.scenes import FPS, Scene, fill
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.runtime.networks import open_runtime
+from vvad_ros.runtime.device import open_runtime
 
 #: The image's size, the face's share of its width, and the seconds allowed.
 CASES = [

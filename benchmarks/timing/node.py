@@ -19,9 +19,8 @@ from std_msgs.msg import Header
 from timing.bench import Bench, cpu_seconds, megabytes, row, table
 from timing.recordings import jpeg
 from timing.scenes import FPS, LOOP, USUAL
-from vvad_ros.media.encodings import header_time
+from vvad_ros.messages.convert import header_time, messages
 from vvad_ros.msg import Speaking
-from vvad_ros.nodes.conversions import messages
 
 WARM_UP = FPS // 2
 

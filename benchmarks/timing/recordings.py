@@ -10,7 +10,7 @@ from rosbags import rosbag2
 from rosbags.typesys import Stores, get_typestore
 
 from timing.scenes import FPS
-from vvad_ros.media.encodings import COMPRESSED
+from vvad_ros.messages.convert import COMPRESSED
 
 
 def jpeg(image: np.ndarray) -> np.ndarray:

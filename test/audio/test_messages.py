@@ -4,9 +4,9 @@ from rosbags import rosbag2
 
 from support.interfaces import typestore
 from support.sounds import mp3, speech
-from vvad_ros.audio.messages import AudioDecoder
 from vvad_ros.errors import VvadError
 from vvad_ros.media.inputs import open_source
+from vvad_ros.messages.audio import AudioDecoder
 
 DRIVERS, MGONZS = typestore("ros_drivers"), typestore("mgonzs13")
 WAVE = np.array([[0, 0.5], [-0.5, -1], [0.25, 0]])

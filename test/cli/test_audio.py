@@ -3,7 +3,7 @@ from pathlib import Path
 
 from support.files import write_video
 from support.sounds import speech
-from vvad_ros.fusion.evidence import PREPROCESSING
+from vvad_ros.models.architectures import FUSION_INPUTS
 from vvad_ros.models.checkpoint import describe_checkpoint
 
 
@@ -36,5 +36,5 @@ def test_train_fusion_writes_a_checkpoint_that_is_not_taken_for_a_crnn(vvad, cli
     Path("clips.csv").write_text("file,person\na.mp4,a\nb.mp4,b\nc.mp4,c\n")
     Path("speech.csv").write_text("file,start,end\na.mp4,1.85,4\nb.mp4,1.85,4\n")
     assert vvad("train-fusion", ".", "-o", "f.safetensors", "--scenes", 25).status == 0
-    assert describe_checkpoint(Path("f.safetensors"), PREPROCESSING)["training"]["scenes"] == 25
+    assert describe_checkpoint(Path("f.safetensors"), FUSION_INPUTS)["training"]["scenes"] == 25
     assert "right kind of model" in vvad("run", "a.mp4", "--model", "f.safetensors").err

@@ -6,8 +6,8 @@ import pytest
 
 from support.files import read_bag, write_bag, write_video
 from support.sounds import speech
-from vvad_ros.media.bag_writer import BagWriter
-from vvad_ros.media.encodings import header_time
+from vvad_ros.messages.convert import header_time
+from vvad_ros.offline.writers.bag import BagWriter
 
 
 def answers(text):

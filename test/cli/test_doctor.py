@@ -8,9 +8,9 @@ from support.failing_gpu import FAULT, CpuAsGpu, FailingGpu, plug_in
 from support.packages import JETPACK_TORCH, break_imports, install_metadata
 from vvad_ros.doctor import devices, ros, versions
 from vvad_ros.runtime import cache
-from vvad_ros.selfcheck.scenes import Scene
+from vvad_ros.selfcheck.scenes import DemoScene
 
-SCENES = (Scene("YUYV", 320, 240, 1, 8), Scene("NV12", 400, 200, 2, 8))
+SCENES = (DemoScene("YUYV", 320, 240, 1, 8), DemoScene("NV12", 400, 200, 2, 8))
 
 
 @pytest.fixture(autouse=True)

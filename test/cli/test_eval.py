@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.files import write_video
-from vvad_ros.labels.corpus import read_corpus
+from vvad_ros.datasets.corpus import read_corpus
 
 
 @pytest.fixture

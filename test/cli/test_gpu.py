@@ -8,7 +8,7 @@ import pytest
 from support.failing_gpu import FAULT, FailingGpu, cuda_error, plug_in
 from support.files import write_video
 from support.sounds import speech
-from vvad_ros.cli import train
+from vvad_ros.training.crnn import train
 
 COMMANDS = {
     "run": ["run", "a.mp4", "b.mp4", "--output", "out"],
@@ -48,13 +48,13 @@ def test_device_cuda_stops_with_the_cause(vvad, recordings, monkeypatch, command
 
 
 def test_training_stops_with_cudas_error_and_hides_no_other(vvad, recordings, monkeypatch):
-    monkeypatch.setattr(train, "train", cuda_error)
+    monkeypatch.setattr(train, "fit_crnn", cuda_error)
     done = vvad("train", ".", "--output", "model.safetensors")
     assert (done.status, f"vvad: error: the GPU failed ({FAULT})" in done.err) == (1, True)
 
     def bug(*_):
         raise RuntimeError("shapes cannot be multiplied")
 
-    monkeypatch.setattr(train, "train", bug)
+    monkeypatch.setattr(train, "fit_crnn", bug)
     with pytest.raises(RuntimeError, match="shapes"):
         vvad("train", ".", "--output", "model.safetensors")

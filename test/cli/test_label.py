@@ -8,8 +8,8 @@ import pytest
 from support.files import write_video
 from support.scenes import scene
 from support.sounds import speech
-from vvad_ros.labels.corpus import read_corpus
-from vvad_ros.training.crops import saved_crops
+from vvad_ros.datasets.corpus import read_corpus
+from vvad_ros.datasets.crop_store import saved_crops
 
 HIS = [pytest.approx((1.9, 4), abs=0.25)]
 

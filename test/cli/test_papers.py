@@ -9,7 +9,7 @@ pytest.importorskip("sklearn", reason="needs the papers extra")
 
 from support.sites import write_site
 from vvad_ros.models.checkpoint import describe_checkpoint
-from vvad_ros.training.papers import neural
+from vvad_ros.training import loop
 
 
 @pytest.fixture
@@ -38,14 +38,15 @@ def test_a_network_learns_and_resumes_to_the_same_weights(vvad, site, monkeypatc
     whole = vvad("train", *options, "a.safetensors")
     assert float(whole.out.splitlines()[-1].split()[-2]) > 0.8  # the AUC
 
-    def interrupted(progress, step, states, save=neural.Progress.save):
+    def interrupted(progress, step, states, save=loop.ResumeFile.save):
         if step == 9:
             save(progress, step, states)
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(neural, "_SAVE_PERIOD", 0)
-        patch.setattr(neural.Progress, "save", interrupted)
+        patch.setattr(loop, "_FIRST_SAVE", 0)
+        patch.setattr(loop, "_SAVE_PERIOD", 0)
+        patch.setattr(loop.ResumeFile, "save", interrupted)
         assert vvad("train", *options, "b.safetensors").status == 130
     assert vvad("train", *options, "b.safetensors").status == 0
     first, second = (Path(f"{name}.safetensors").read_bytes() for name in "ab")
@@ -86,7 +87,7 @@ def test_compare_gives_the_tables_and_resumes(vvad, site):
         ("--arch lstm", "arch must be one of crnn, stip-kelm"),
         ("--length 5", "name one with --arch"),
         ("--arch cnn3 --length 5", "reads one picture"),
-        ("--arch vgg9 --from default", "--from and torchrun are not for vgg9"),
+        ("--arch vgg9 --from default", "--from is not for vgg9"),
         ("--arch cnn-rnn-encoder", "needs timm: run `pip install '.[papers]'`"),
     ],
 )

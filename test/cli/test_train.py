@@ -12,11 +12,11 @@ import pytest
 
 from support.files import write_video
 from support.scenes import scene
-from vvad_ros.faces.mouths import MouthTracker
+from vvad_ros.datasets.crop_store import saved_crops
+from vvad_ros.faces.tracker import FaceTracker
 from vvad_ros.media.inputs import open_source
 from vvad_ros.models.checkpoint import DEFAULT_MODEL, describe_checkpoint
 from vvad_ros.settings import Settings
-from vvad_ros.training.crops import saved_crops
 
 
 @pytest.fixture
@@ -39,11 +39,12 @@ def test_training_crops_are_the_live_ones(vvad, corpus, runtime):
     assert "room.mp4: no mouth could be followed" in done.err
     assert "broken.mp4: cannot read it" in done.err
     with saved_crops(Path("crops")) as store:
-        data, tracker = store.read(0, store.frames), MouthTracker(runtime)
-    tracker.engine.use(runtime.reader(DEFAULT_MODEL))
+        data, engine = store.read(0, store.frames), runtime.engine()
+    tracker = FaceTracker(engine)
+    engine.set_model(runtime.load_model(DEFAULT_MODEL))
     for frame, stored in zip(open_source(str(corpus / "man.mp4")), data.crops, strict=True):
         (mouth,) = tracker.update(frame.picture, frame.time, Settings())
-        live = tracker.engine.crops[mouth.track.slot]
+        live = engine.crops[mouth.track.slot]
         assert np.abs(stored[8:-8, 8:-8] - live.astype(int)).mean() < 0.3  # rounding alone
     assert np.flatnonzero(data.speaking).tolist() == list(range(56, 120))
     assert data.lips[62, 0] > 3 * data.lips[20, 0]  # his mouth is wide open

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from vvad_ros.core.spans import within
+from vvad_ros.datasets.clip import Clip
 from vvad_ros.evaluation.metrics import summarise
 from vvad_ros.evaluation.scoring import Answers, score
-from vvad_ros.labels.clip import Clip, within
 
 
 def scored(speech, said, seconds=10, fps=25, probability=None, until=None, **details):

@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from support.scenes import FPS, LISTENING, TALKING
-from vvad_ros.evaluation.stress import STRESSES, Shoot, waved_photograph
+from vvad_ros.core.pictures import as_picture
+from vvad_ros.evaluation.stress import STRESSES, StressContext, waved_photograph
 from vvad_ros.media.source import Frame
-from vvad_ros.pictures import as_picture
 
 
 def apply(stress, images, face_width=50):
     frames = (Frame(n, n / FPS, as_picture(image)) for n, image in enumerate(images))
-    return list(stress(frames, Shoot(face_width, np.random.default_rng(0))))
+    return list(stress(frames, StressContext(face_width, np.random.default_rng(0))))
 
 
 @pytest.mark.parametrize("fps", [10, 15, 30, 60])

@@ -17,10 +17,10 @@ SHOT = st.tuples(
 
 @settings(max_examples=30)
 @given(st.lists(SHOT, min_size=1, max_size=6))
-def test_whatever_comes_ids_are_never_reused_and_a_replay_agrees(runtime, clip, shots):
+def test_whatever_comes_ids_are_never_reused_and_a_replay_agrees(runtime, clip, raw_frames):
     twins = [SpeakingDetector(Settings(), runtime) for _ in range(2)]
     time, present, gone = 0, set(), set()
-    for faces, (width, height), step, count, most in shots:
+    for faces, (width, height), step, count, most in raw_frames:
         for detector in twins:
             detector.adjust(max_faces=most)
         for number in range(count):

@@ -7,7 +7,7 @@ import pytest
 
 from support.scenes import moved, play, scene
 from vvad_ros.detector import SpeakingDetector
-from vvad_ros.runtime.cpu_engine import CpuEngine
+from vvad_ros.runtime.cpu import CpuEngine
 from vvad_ros.settings import Settings
 
 FACE = 44  # the demo clip's, in pixels
@@ -16,13 +16,13 @@ FACE = 44  # the demo clip's, in pixels
 @pytest.fixture
 def scans(monkeypatch):
     """Counts the pictures that each network is really shown, by their width."""
-    counts, scan = Counter(), CpuEngine.scan
+    counts, scan = Counter(), CpuEngine.run_network
 
     def counted(engine, network, places, size, beside):
         counts[network, size[0]] += len(places)
         return scan(engine, network, places, size, beside)
 
-    monkeypatch.setattr(CpuEngine, "scan", counted)
+    monkeypatch.setattr(CpuEngine, "run_network", counted)
     return counts
 
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from PIL import Image
 from rosbags.typesys import Stores, get_typestore
 
+from vvad_ros.core.geometry import Pose
+from vvad_ros.core.pictures import as_picture
+from vvad_ros.core.sampling import cut_colour, cut_grey
 from vvad_ros.errors import VvadError
-from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.sampling import cut_colour, cut_grey
 from vvad_ros.media.encodings import ENCODINGS, decode, picture_of
-from vvad_ros.pictures import as_picture
 
 TYPES = get_typestore(Stores.ROS2_JAZZY).types
 # Every name, with what FFmpeg calls that layout: a second opinion on each.
@@ -93,7 +93,7 @@ def test_compressed_images_are_known_by_their_bytes(picture):
 def test_a_jpeg_decoded_small_gives_the_same_cuts(picture, halvings, colour):
     message = compressed(cv2.imencode(".jpg", cv2.resize(picture, (1003, 777)))[1])
     whole, lazy = as_picture(decode(message)), picture_of(message)
-    lazy.prepare(halvings, colour)
+    lazy = lazy.reduced(halvings, colour)
     assert (lazy.size, lazy.grey().shape[1]) == ((1003, 777), [1003, 502, 251][min(halvings, 2)])
     for cut in (cut_grey, cut_colour):
         ours, exact = (cut(p, Pose(500 + 400j, 300 + 40j), (48, 48)) for p in (lazy, whole))

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from vvad_ros.media.read_ahead import read_ahead
+from vvad_ros.media.source import read_ahead
 
 
 def test_items_and_then_the_fault_come_in_order():

@@ -8,8 +8,7 @@ from safetensors.numpy import load_file, save_file
 
 from vvad_ros.errors import VvadError
 from vvad_ros.models.checkpoint import DEFAULT_MODEL, describe_checkpoint
-from vvad_ros.models.crnn import LIP_MEANS, LIP_SPREAD, StreamingCrnn
-from vvad_ros.models.crnn_step import CrnnStep
+from vvad_ros.models.crnn import LIP_MEANS, LIP_SPREAD, LiveCrnn, StreamingCrnn
 
 
 def test_the_shipped_model_is_small_and_carries_its_notice():
@@ -26,7 +25,7 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
         logits, lips, cover, _ = model.sequences(*map(torch.from_numpy, (crops, intervals)))
     gap = lips[..., 0] * LIP_SPREAD + LIP_MEANS[0]
     whole = torch.stack([logits.sigmoid(), gap.relu(), cover.sigmoid()], dim=2).numpy()
-    exact, eight_bit = CrnnStep(model), runtime.reader(DEFAULT_MODEL).step
+    exact, eight_bit = LiveCrnn(model), runtime.load_model(DEFAULT_MODEL).run
     state = rough_state = np.zeros((2, 96), np.float32)
     for t in range(19):
         inputs = crops[:, t : t + 2], intervals[:, t : t + 1]
@@ -92,7 +91,7 @@ def test_a_checkpoint_of_release_0_1_runs_and_sees_no_cover(tmp_path, clip):
         "architecture": architecture,
     }
     save_file(weights, tmp_path / "old", {"vvad_ros": json.dumps(header)})
-    old, new = (CrnnStep.load(path) for path in (tmp_path / "old", DEFAULT_MODEL))
+    old, new = (LiveCrnn.load(path) for path in (tmp_path / "old", DEFAULT_MODEL))
     probability, _, covered = old(*old.example(1))[0][0]
     assert probability == new(*new.example(1))[0][0, 0]
     assert covered < 0.001

@@ -4,9 +4,8 @@ import pytest
 from std_msgs.msg import Header
 
 from support.sounds import pieces, speech
-from vvad_ros.media.encodings import header_time
+from vvad_ros.messages.convert import header_time, messages
 from vvad_ros.msg import Audio, VoiceActivity
-from vvad_ros.nodes.conversions import messages
 
 
 @pytest.mark.parametrize(

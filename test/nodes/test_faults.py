@@ -11,7 +11,7 @@ from sensor_msgs.msg import CompressedImage
 
 from support.graph import Camera, Diagnostics, header, jpeg, raw
 from support.scenes import audience, ids
-from vvad_ros.nodes.conversions import messages
+from vvad_ros.messages.convert import messages
 
 SPEECH = range(55, 85)  # frames of the clip, which end in mid-sentence
 

@@ -9,9 +9,8 @@ from support.files import write_video
 from support.graph import header
 from support.scenes import play
 from support.sounds import speech
-from vvad_ros.media.encodings import header_time
+from vvad_ros.messages.convert import header_time, messages
 from vvad_ros.msg import FusedSpeaking, Speaking, Turn, VoiceActivity
-from vvad_ros.nodes.conversions import messages
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 

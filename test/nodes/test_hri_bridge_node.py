@@ -6,8 +6,8 @@ import pytest
 from std_msgs.msg import Bool
 
 from support.graph import header
+from vvad_ros.messages.convert import messages
 from vvad_ros.msg import FusedSpeaking
-from vvad_ros.nodes.conversions import messages
 from vvad_ros.results import Box, Face, Fused
 
 

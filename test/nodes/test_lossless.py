@@ -14,8 +14,8 @@ from support.graph import Camera
 from support.scenes import audience, scene
 from support.sounds import speech
 from vvad_ros.cli.main import main
+from vvad_ros.messages.convert import message_class
 from vvad_ros.msg import Speaking
-from vvad_ros.nodes.conversions import message_class
 
 
 def messages_in(bag):

@@ -8,9 +8,9 @@ from support.graph import Camera
 from support.scenes import scene
 from support.sounds import speech
 from vvad_ros.cli.main import main
+from vvad_ros.core.options import Options
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, DEFAULT_MODEL
 from vvad_ros.msg import FusedSpeaking, Turn
-from vvad_ros.options import Options
 from vvad_ros.settings import NodeSettings, Settings
 
 

@@ -5,7 +5,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 
 from support.files import write_bag
-from vvad_ros.media.encodings import decode, header_time
+from vvad_ros.media.encodings import decode
+from vvad_ros.messages.convert import header_time
 
 
 def intervals(messages):

@@ -7,8 +7,7 @@ from std_msgs.msg import Bool, Header
 
 from support.graph import Camera, header, raw
 from support.scenes import LISTENING, TALKING, play, share_speaking
-from vvad_ros.media.encodings import header_time
-from vvad_ros.media.messages import face_from
+from vvad_ros.messages.convert import face_from, header_time
 
 
 def test_speaking_follows_the_face_and_carries_the_stamps(graph, clip, detector):

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from vvad_ros.comparison.protocol import BY_CLIP, BY_PERSON, divide
+from vvad_ros.datasets.clip import Clip
 from vvad_ros.errors import VvadError
-from vvad_ros.labels.clip import Clip
+from vvad_ros.papers.protocol import BY_CLIP, BY_PERSON, divide
 
 
 def clips(people, split="", each=5):

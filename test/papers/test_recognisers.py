@@ -5,9 +5,9 @@ import torch
 from support.scenes import play
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
-from vvad_ros.models.papers.recogniser import Recogniser
-from vvad_ros.models.papers.trunks import download_backbone
-from vvad_ros.runtime.torch_runtime import TorchRuntime
+from vvad_ros.papers.recogniser import Recogniser
+from vvad_ros.papers.trunks import download_backbone
+from vvad_ros.runtime.cuda.runtime import TorchRuntime
 from vvad_ros.settings import Settings
 
 

@@ -7,12 +7,11 @@ pytest.importorskip("sklearn", reason="needs the papers extra")
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.metrics.pairwise import additive_chi2_kernel, chi2_kernel
 
+from vvad_ros.core.crops import WHOLE_FACE
 from vvad_ros.errors import VvadError
-from vvad_ros.faces.crops import WHOLE_FACE
-from vvad_ros.models.papers import kelm
-from vvad_ros.models.papers.descriptors import describe, features
-from vvad_ros.models.papers.harris import REACH, interest_points
-from vvad_ros.models.papers.words import BagOfWords, nearest_words, normalised
+from vvad_ros.papers import bag_of_words as kelm
+from vvad_ros.papers.bag_of_words import BagOfWords, nearest_words, normalised
+from vvad_ros.papers.interest_points import REACH, describe, find_and_describe, interest_points
 
 FRAMES = np.arange(31)
 
@@ -74,11 +73,13 @@ def faces(clip):
 def model(faces):
     random = np.random.default_rng(0)
     samples = normalised(random.poisson(1, (20, 8)) + 1)
-    return BagOfWords(7, features(faces)[1][::5][:8], samples, random.normal(size=20), 0.5, 0.1)
+    return BagOfWords(
+        7, find_and_describe(faces)[1][::5][:8], samples, random.normal(size=20), 0.5, 0.1
+    )
 
 
 def test_live_it_gives_what_training_computes_five_frames_later(faces, model, tmp_path):
-    moments, described = features(np.concatenate([faces[[0] * 2 * REACH], faces]))
+    moments, described = find_and_describe(np.concatenate([faces[[0] * 2 * REACH], faces]))
     seen_at, words = moments - REACH, nearest_words(described, model.codebook)
     counts = [
         np.bincount(words[(n - 7 < seen_at) & (seen_at <= n)], minlength=8) for n in range(30)

@@ -10,19 +10,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.scenes import moved, play, scene
+from vvad_ros.core.geometry import Pose
+from vvad_ros.core.image_files import open_image
+from vvad_ros.core.pictures import MAX_SIDE, as_picture
+from vvad_ros.core.sampling import cut_colour, cut_grey
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.doctor.devices import LONG_SCENES
-from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.sampling import cut_colour, cut_grey
-from vvad_ros.faces.views import largest_view, views_of
+from vvad_ros.faces.views import views_of
 from vvad_ros.media.encodings import ENCODINGS, picture_of
-from vvad_ros.media.image_files import open_image
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
-from vvad_ros.pictures import MAX_SIDE, as_picture
-from vvad_ros.runtime.networks import resolve_device
-from vvad_ros.runtime.torch_flow import LucasKanade
-from vvad_ros.runtime.torch_runtime import TorchRuntime
-from vvad_ros.selfcheck.agreement import compare
+from vvad_ros.models.face_models import LARGEST_INPUTS
+from vvad_ros.runtime.cuda.flow import LucasKanade
+from vvad_ros.runtime.cuda.runtime import TorchRuntime
+from vvad_ros.runtime.device import resolve_device
+from vvad_ros.selfcheck.agreement import compare_devices
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -41,7 +42,7 @@ def torch_runtime(device):
 @pytest.fixture
 def engine(torch_runtime):
     engine = torch_runtime.engine()
-    engine.use(torch_runtime.reader(DEFAULT_MODEL))
+    engine.set_model(torch_runtime.load_model(DEFAULT_MODEL))
     yield engine
     torch_runtime.release(engine)
 
@@ -52,7 +53,7 @@ def assert_cuts_agree(engine, picture):
     middle = complex(width, height) / 2 + (0.3 + 0.2j)
     places = [Pose(middle, axis) for axis in (20, 50 + 9j, 100j, 230 - 40j, 500, 1500)]
     places += [Pose(5 + 0.98j * height, 150 + 20j), Pose(width - 9 + 3j, 300), Pose(-400 + 0j, 60)]
-    engine.show(picture)
+    engine.set_image(picture)
     for pyramid, read, cut in (
         (engine._grey, picture.grey, cut_grey),
         (engine._colour, picture.colour, cut_colour),
@@ -85,8 +86,7 @@ def test_cuts_agree_however_far_an_image_file_is_decoded(engine, clip, size, suf
     for image in (colour, colour[..., 1]):
         for halvings in range(min(3, min(size).bit_length())):
             picture = open_image(cv2.imencode(suffix, image)[1].tobytes())
-            picture.prepare(halvings, colour=halvings == 1)
-            assert_cuts_agree(engine, picture)
+            assert_cuts_agree(engine, picture.reduced(halvings, colour=halvings == 1))
 
 
 def test_flow_agrees_and_finds_nothing_on_a_blank(device, runtime, clip):
@@ -120,8 +120,8 @@ def test_face_networks_agree_for_any_view_and_batch(runtime, engine, clip, name,
     for image, count in zip(clip[::30], counts, strict=False):
         answers = []
         for each in (engine, runtime.engine()):
-            each.show(as_picture(image))
-            answers.append(each.scan(name, places[:count], size, beside=True)())
+            each.set_image(as_picture(image))
+            answers.append(each.run_network(name, places[:count], size, background=True)())
         assert len(answers[0]) == count
         for ours, reference in zip(*answers, strict=True):
             for a, b in zip(ours, reference, strict=True):
@@ -131,12 +131,14 @@ def test_face_networks_agree_for_any_view_and_batch(runtime, engine, clip, name,
 @given(st.integers(1, MAX_SIDE), st.integers(1, MAX_SIDE))
 def test_every_view_fits_its_detectors_canvas(width, height):
     for view in views_of(width, height):
-        assert max(view.size) <= min(largest_view(view.detector))
+        assert max(view.size) <= min(LARGEST_INPUTS[view.detector])
 
 
 @pytest.mark.parametrize("scene", LONG_SCENES, ids=str)
 def test_the_engines_agree_on_every_kind_of_picture_and_size(torch_runtime, clip, scene):
-    assert compare(torch_runtime, scene._replace(frames=18), clip, DEFAULT_MODEL).fault == ""
+    assert (
+        compare_devices(torch_runtime, scene._replace(frames=18), clip, DEFAULT_MODEL).fault == ""
+    )
 
 
 def test_the_whole_pipeline_agrees_in_half_precision(runtime, device, clip):
@@ -169,7 +171,7 @@ def test_the_devices_programs_mix_in_no_tensor_of_the_host(clip_path):
     """The meta device holds no values, so reading one, or mixing in a host tensor, raises."""
     runtime = TorchRuntime("meta")
     engine = runtime.engine()
-    engine.use(runtime.reader(DEFAULT_MODEL))
+    engine.set_model(runtime.load_model(DEFAULT_MODEL))
     places = torch.empty(2, 2, dtype=torch.complex64, device="meta")
     slots, intervals = places.real[:, 0].long(), places.real[:, :1]
     with torch.no_grad():
@@ -177,7 +179,7 @@ def test_the_devices_programs_mix_in_no_tensor_of_the_host(clip_path):
             (report,) = engine._step(follow, slots, places.repeat(1, 3), places, intervals)
             assert report.shape == (2, 8)
         for name in runtime.faces:
-            assert engine._scan(name, places, places.real.long())[0].device.type == "meta"
+            assert engine._run_network(name, places, places.real.long())[0].device.type == "meta"
 
 
 @needs_gpu

@@ -14,8 +14,8 @@ from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.runtime import cache
+from vvad_ros.runtime.cuda.sampling import Pyramid
 from vvad_ros.runtime.faults import device_fault
-from vvad_ros.runtime.torch_sampling import Pyramid
 from vvad_ros.settings import Settings
 
 
@@ -166,7 +166,7 @@ def test_a_model_that_the_gpu_gets_wrong_is_refused_and_the_old_one_runs_on(
     StreamingCrnn(width=4, state_size=8).save(path := tmp_path / "other", {})
     detector = SpeakingDetector(runtime=(gpu := FailingGpu(math.inf)))
     play(detector, clip[55:65])
-    gpu.reader(path).step.register_forward_hook(lambda _, __, outputs: not_a_number(outputs))
+    gpu.load_model(path).run.register_forward_hook(lambda _, __, outputs: not_a_number(outputs))
     with pytest.raises(VvadError, match=r"the GPU failed with .*other .*not numbers"):
         detector.adjust(model=str(path), max_faces=2)
     assert (detector.settings, detector.device) == (Settings(), "cuda")

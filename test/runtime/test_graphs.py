@@ -14,9 +14,9 @@ from support.scenes import play
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
-from vvad_ros.runtime.graphs import Graph, capture
-from vvad_ros.selfcheck.agreement import compare
-from vvad_ros.selfcheck.scenes import Scene
+from vvad_ros.runtime.cuda.graphs import Graph, capture
+from vvad_ros.selfcheck.agreement import compare_devices
+from vvad_ros.selfcheck.scenes import DemoScene
 
 
 @pytest.fixture
@@ -61,10 +61,12 @@ def test_every_graph_is_recorded_before_the_first_image(cuda, clip):
     assert (detector.device, detector.gpu_fault, cuda.captures) == ("cuda", "", 8)
     assert play(detector, clip[60:75])[-1].speaking
     del detector  # whose engine, with its graphs, goes to the next
-    for scene in (Scene("JPEG", 1920, 1080, 1, 16), Scene("NV12", 600, 900, 10, 4)):
-        assert compare(gpu, scene, clip, DEFAULT_MODEL).fault == ""
+    for scene in (DemoScene("JPEG", 1920, 1080, 1, 16), DemoScene("NV12", 600, 900, 10, 4)):
+        assert compare_devices(gpu, scene, clip, DEFAULT_MODEL).fault == ""
     assert cuda.captures == 8
-    assert compare(gpu, Scene("grey", 4096, 2304, 1, 4), clip, DEFAULT_MODEL).fault == ""
+    assert (
+        compare_devices(gpu, DemoScene("grey", 4096, 2304, 1, 4), clip, DEFAULT_MODEL).fault == ""
+    )
     assert cuda.captures == 16
 
 
@@ -75,18 +77,18 @@ def test_another_model_is_checked_and_recorded_and_faces_keep_their_ids(
     torch.nn.init.constant_(model.head.bias, 20)
     model.save(tmp_path / "chatterbox", {})
     gpu = CpuAsGpu(graphs=True)
-    gpu.proven = gpu.reader(DEFAULT_MODEL)
+    gpu.proven = gpu.load_model(DEFAULT_MODEL)
     detector = SpeakingDetector(runtime=gpu)
     assert not play(detector, clip[20:25])[-1].speaking
     detector.adjust(model=str(tmp_path / "chatterbox"))
-    assert gpu.proven is gpu.reader(tmp_path / "chatterbox")
+    assert gpu.proven is gpu.load_model(tmp_path / "chatterbox")
     (face,) = play(detector, clip[25:30], start=5 / 30)[-1].faces
     assert (face.id, face.speaking, detector.device) == (1, True, "cuda")
 
 
 def test_graphs_go_with_their_runtime_and_wait_for_no_garbage_collection(cuda, clip):
     gpu = CpuAsGpu(graphs=True)
-    gpu.proven = gpu.reader(DEFAULT_MODEL)
+    gpu.proven = gpu.load_model(DEFAULT_MODEL)
     detector = SpeakingDetector(runtime=gpu)
     detector.update(clip[0], 0)
     engine = weakref.ref(gpu._engines[0])

@@ -8,7 +8,7 @@ import pytest
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.provision import FACE_MODELS, provision
+from vvad_ros.runtime.setup.provision import FACE_MODELS, provision
 from vvad_ros.settings import Settings
 
 NO_CLIP = "The CPU works without its clip, but `vvad doctor` and the GPU's self-check do not."
@@ -55,10 +55,11 @@ def test_a_damaged_cache_is_named(filled):
         SpeakingDetector(Settings(device="cpu"))
 
 
-def test_a_cache_from_an_older_release_converts_itself_with_no_network(filled, clip):
+def test_a_cache_from_an_older_release_asks_for_setup(filled):
     shutil.copytree(filled, cache.folder())
     cache.face_network("mesh", ".onnx").unlink()
-    assert SpeakingDetector(Settings(device="cpu")).update(clip[0], 0).faces
+    with pytest.raises(VvadError, match=r"mesh.*is missing: run `vvad setup`"):
+        SpeakingDetector(Settings(device="cpu"))
 
 
 def test_nothing_is_written_outside_the_cache_so_no_telemetry_is_on(filled, tmp_path, monkeypatch):

@@ -4,10 +4,10 @@ import math
 
 import torch
 
-import vvad_ros.runtime.networks
-import vvad_ros.runtime.torch_runtime
+import vvad_ros.runtime.cuda.runtime
+import vvad_ros.runtime.device
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
-from vvad_ros.runtime.torch_runtime import TorchRuntime
+from vvad_ros.runtime.cuda.runtime import TorchRuntime
 
 FAULT = "CUDA error: unspecified launch failure"
 
@@ -26,7 +26,7 @@ class CpuAsGpu(TorchRuntime):
         self.device = "cuda"
 
     def network(self, name):
-        return self.reader(DEFAULT_MODEL).step if name == "mouth" else self.faces[name]
+        return self.load_model(DEFAULT_MODEL).run if name == "mouth" else self.faces[name]
 
 
 class FailingGpu(CpuAsGpu):
@@ -34,7 +34,7 @@ class FailingGpu(CpuAsGpu):
 
     def __init__(self, runs, fault=cuda_error, network="mouth"):
         super().__init__()
-        self.proven, self._runs, self._fail = self.reader(DEFAULT_MODEL), runs, fault
+        self.proven, self._runs, self._fail = self.load_model(DEFAULT_MODEL), runs, fault
         self.network(network).register_forward_hook(self._count)
 
     def _count(self, network, inputs, outputs):
@@ -44,8 +44,8 @@ class FailingGpu(CpuAsGpu):
 
 def plug_in(gpu, patch):
     """Make it this machine's GPU, with `patch` as `setattr`."""
-    patch(vvad_ros.runtime.networks, "why_no_gpu", lambda: "")
-    patch(vvad_ros.runtime.torch_runtime, "TorchRuntime", lambda *_, **__: gpu)
+    patch(vvad_ros.runtime.device, "why_no_gpu", lambda: "")
+    patch(vvad_ros.runtime.cuda.runtime, "TorchRuntime", lambda *_, **__: gpu)
 
 
 if __name__ == "__main__":

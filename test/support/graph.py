@@ -21,8 +21,8 @@ from rclpy.time import Time
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
+from vvad_ros.messages.convert import messages
 from vvad_ros.msg import Speaking
-from vvad_ros.nodes.conversions import messages
 
 PATIENCE = 30  # seconds; only a failing test waits this long
 

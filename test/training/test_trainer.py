@@ -4,13 +4,13 @@ from torch.utils.data import default_collate
 
 from support import cpu_graphs
 from vvad_ros.models.crnn import StreamingCrnn
-from vvad_ros.training.augment.obstacles import covered
-from vvad_ros.training.chance import Chance
-from vvad_ros.training.muon import orthogonal
-from vvad_ros.training.progress import Progress
-from vvad_ros.training.sampler import Sampler
-from vvad_ros.training.team import Team
-from vvad_ros.training.trainer import Plan, _backward, _recorded, train
+from vvad_ros.training.crnn.augment.obstacles import covered
+from vvad_ros.training.crnn.augment.randomness import BatchRandom
+from vvad_ros.training.crnn.muon import orthogonal
+from vvad_ros.training.crnn.sampler import Sampler
+from vvad_ros.training.crnn.trainer import Plan, _backward, _recorded, fit_crnn
+from vvad_ros.training.loop import ResumeFile
+from vvad_ros.training.process_group import ProcessGroup
 
 
 def test_a_frozen_talker_is_labelled_silent_and_a_moving_one_is_not(store):
@@ -29,7 +29,7 @@ def test_lips_are_labelled_hidden_when_no_trace_of_them_is_left():
     results = []
     for version in pictures:
         torch.manual_seed(0)
-        results.append(covered(version, Chance(20, 30, torch.device("cpu"))))
+        results.append(covered(version, BatchRandom(20, 30, torch.device("cpu"))))
     trace, hidden = (
         (results[1][0] - results[0][0]).sum(dim=(2, 3))[:, 1:] / 72,
         results[0][1][:, 1:],
@@ -52,9 +52,9 @@ def test_training_learns_to_tell_a_moving_mouth_from_a_still_one(store, device, 
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     torch.manual_seed(0)
-    model, team = StreamingCrnn(sees_cover=1), Team(torch.device(device))
-    sampler, progress = Sampler(store, store.runs, 0), Progress(tmp_path / "progress", {})
-    train(model, sampler, Plan(60, 4, 0, adapting=False), team, progress)
+    model, group = StreamingCrnn(sees_cover=1), ProcessGroup(torch.device(device))
+    sampler, resume = Sampler(store, store.runs, 0), ResumeFile(tmp_path / "resume", {})
+    fit_crnn(model, sampler, Plan(60, 4, 0, adapting=False), group, resume)
     crops = torch.from_numpy(store.column("crops", 0, 64)[:, 8:-8, 8:-8])
     with torch.no_grad():
         logits = model.sequences(torch.stack([crops[:30], crops[-30:]]), torch.full((2, 29), 0.033))

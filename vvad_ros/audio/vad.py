@@ -6,10 +6,10 @@ import numpy as np
 
 from vvad_ros.audio.resampling import RATE, Resampler
 from vvad_ros.audio.sound import Sound
-from vvad_ros.hysteresis import Hysteresis
+from vvad_ros.core.hysteresis import Hysteresis
 from vvad_ros.results import Voice
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.onnx_runtime import shared_network
+from vvad_ros.runtime.cpu import shared_network
 from vvad_ros.settings import AudioSettings
 
 _WINDOW, _CONTEXT = 512, 64  # samples; the model wants the end of the last window too

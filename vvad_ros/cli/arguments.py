@@ -6,16 +6,15 @@ from collections.abc import Container
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
+from vvad_ros.core.options import Options
 from vvad_ros.models.architectures import ARCHITECTURES
-from vvad_ros.options import Options
+from vvad_ros.papers.settings import ComparisonSettings, PaperSettings
 from vvad_ros.settings import (
     AudioSettings,
     CheckSettings,
-    ComparisonSettings,
     FusionSettings,
     FusionTrainingSettings,
     InputSettings,
-    PaperSettings,
     RunSettings,
     Settings,
     TrainingSettings,
@@ -137,6 +136,7 @@ def build_parser() -> argparse.ArgumentParser:
     train.add_argument(
         "--from",
         dest="base",
+        default="",
         metavar="MODEL",
         help="Adapt this model: default, or the path of a checkpoint.",
     )
@@ -167,7 +167,6 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_options(compare, "comparing", ComparisonSettings, RunSettings)
     _add_options(compare, "training", PaperSettings, without={"length"})
-    compare.set_defaults(length=0)
 
     fusion = verb("train-fusion", "Train the fusion model on labelled recordings with sound.")
     _add_data(fusion)
@@ -179,7 +178,10 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def settings_from(arguments: argparse.Namespace, kind: type[T]) -> T:
-    return kind(**{name: getattr(arguments, name) for name in kind.options()})
+    """A setting for which the verb has no option keeps its default."""
+    return kind(
+        **{name: value for name, value in vars(arguments).items() if name in kind.options()}
+    )
 
 
 def _add_judging(parser: argparse.ArgumentParser, audio: str) -> None:

@@ -1,52 +1,38 @@
 """The entry point: parse, run one verb, and turn a fault into one line."""
 
-import importlib
-import logging
+import contextlib
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
+from vvad_ros.cli import commands
 from vvad_ros.cli.arguments import build_parser
+from vvad_ros.core.log import log, log_to_terminal
 from vvad_ros.errors import VvadError, first_line
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
-    show_warnings()
+    log_to_terminal()
     try:
-        module = importlib.import_module(f"vvad_ros.cli.{arguments.verb.replace('-', '_')}")
-        status: int = module.main(arguments)
+        with contextlib.suppress(ImportError):  # `vvad doctor` must run without OpenCV
+            from vvad_ros.core.tuning import tune_process
+
+            tune_process()
+        status: int = getattr(commands, arguments.verb.replace("-", "_"))(arguments)
     except VvadError as error:
-        report(error)
+        log.error(error)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except OSError as error:
-        report(f"{error.filename or 'output'}: {first_line(error)}: check permissions and space")
+        log.error(f"{error.filename or 'output'}: {first_line(error)}: check permissions and space")
     except KeyboardInterrupt:
         print("vvad: interrupted", file=sys.stderr)
         return 130
     else:
         return status
     return 1
-
-
-def report(error: VvadError | str) -> None:
-    print(f"vvad: error: {error}", file=sys.stderr)
-
-
-def warn(message: str) -> None:
-    print(f"vvad: warning: {message}", file=sys.stderr)
-
-
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        warn(record.getMessage())
-
-
-def show_warnings() -> None:
-    """Print what the library logs, such as a GPU's failure, as this command's own warnings."""
-    logging.getLogger("vvad_ros").handlers = [_Warnings()]
 
 
 def console() -> None:

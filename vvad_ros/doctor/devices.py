@@ -11,24 +11,25 @@ import numpy as np
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.doctor.findings import FAULT, NOTE, OK, Finding
 from vvad_ros.models.checkpoint import architecture_of, model_path
+from vvad_ros.runtime.device import open_runtime, why_no_gpu
+from vvad_ros.runtime.engine import Runtime
 from vvad_ros.runtime.faults import device_fault
-from vvad_ros.runtime.networks import Runtime, open_runtime, why_no_gpu
-from vvad_ros.selfcheck.agreement import compare, self_check
-from vvad_ros.selfcheck.scenes import FORMATS, FPS, Scene, read_demo_clip
+from vvad_ros.selfcheck.agreement import compare_devices, self_check
+from vvad_ros.selfcheck.scenes import FORMATS, FPS, DemoScene, read_demo_clip
 from vvad_ros.settings import Settings
 
 #: Every class of picture, sizes from the least to beyond 4K, and more faces than one launch takes.
 LONG_SCENES = (
-    *(Scene(name, 640, 480, 2, 60) for name in FORMATS),
-    Scene("BGR", 176, 144, 1, 60),
-    Scene("JPEG", 641, 479, 1, 60),
-    Scene("grey", 480, 848, 2, 60),
-    Scene("NV12", 1280, 720, 8, 60),
-    Scene("YUYV", 1920, 1080, 12, 30),
-    Scene("JPEG", 1920, 1080, 1, 30),
-    Scene("JPEG", 4096, 2304, 1, 20),
+    *(DemoScene(name, 640, 480, 2, 60) for name in FORMATS),
+    DemoScene("BGR", 176, 144, 1, 60),
+    DemoScene("JPEG", 641, 479, 1, 60),
+    DemoScene("grey", 480, 848, 2, 60),
+    DemoScene("NV12", 1280, 720, 8, 60),
+    DemoScene("YUYV", 1920, 1080, 12, 30),
+    DemoScene("JPEG", 1920, 1080, 1, 30),
+    DemoScene("JPEG", 4096, 2304, 1, 20),
 )
-TIMED_SCENES = (Scene("BGR", 640, 480, 1, 40), Scene("BGR", 1280, 720, 8, 40))
+TIMED_SCENES = (DemoScene("BGR", 640, 480, 1, 40), DemoScene("BGR", 1280, 720, 8, 40))
 
 _LISTENING, _TALKING = slice(10, 50), slice(66, 105)  # frames of the demo clip
 _LEAST_RIGHT = 0.85
@@ -73,7 +74,7 @@ def examine(gpu: Runtime, settings: Settings) -> Iterator[Finding]:
     clip = read_demo_clip()
     try:
         for scene in LONG_SCENES:
-            differences, fault = compare(gpu, scene, clip, checkpoint)
+            differences, fault = compare_devices(gpu, scene, clip, checkpoint)
             if fault or not differences:
                 yield Finding(FAULT, fault)
             else:

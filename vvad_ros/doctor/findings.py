@@ -1,9 +1,12 @@
-"""What a check finds, and running one whose own failure is a finding too."""
+"""Every check, in order. Each loads its own libraries, so a broken one costs only its section."""
 
+import pkgutil
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from vvad_ros.errors import VvadError, first_line
+from vvad_ros.settings import Settings
 
 OK, NOTE, FAULT = "ok", "note", "FAULT"
 
@@ -31,3 +34,20 @@ def print_section(title: str, findings: Iterable[Finding]) -> int:
         print(f"  {level:6}{text}", flush=True)
         faults += level == FAULT
     return faults
+
+
+def checkup(settings: Settings) -> Iterator[tuple[str, Iterator[Finding]]]:
+    """Each section's title and findings. A check runs as its findings are read."""
+    for title, name, *arguments in (
+        ("Versions", "versions:check"),
+        ("Model cache", "models:check"),
+        ("Videos, bags and sound", "recordings:check"),
+        ("ROS", "ros:check"),
+        ("CPU", "devices:check_cpu", settings),
+        ("GPU", "devices:check_gpu", settings),
+    ):
+        yield title, run_check(partial(_load_and_run, name, *arguments))
+
+
+def _load_and_run(name: str, *arguments: object) -> Iterator[Finding]:
+    return pkgutil.resolve_name(f"vvad_ros.doctor.{name}")(*arguments)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from vvad_ros.doctor.findings import FAULT, NOTE, OK, Finding
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.provision import ASSETS, conversions
+from vvad_ros.runtime.setup.provision import ASSETS, conversions
 
 
 def check() -> Iterator[Finding]:

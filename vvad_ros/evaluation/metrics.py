@@ -4,18 +4,21 @@ Neighbouring frames are not independent, so the bootstrap draws whole people or,
 few, stretches of two seconds. Every figure is a function of counts that add up over those units.
 """
 
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.evaluation.scoring import STEP, Scored
+from vvad_ros.evaluation.scoring import SAMPLE_PERIOD, Scored
+from vvad_ros.settings import Settings
 
 _DRAWS = 1000
 _ENOUGH_PEOPLE = 5
-_STRETCH = round(2 / STEP)
+_STRETCH = round(2 / SAMPLE_PERIOD)
 _MOST_UNITS = 400  # beyond this, neighbouring stretches are drawn together
 _RANKS = 1 / (1 + np.exp(-np.linspace(-9, 9, 255)))  # probabilities are ranked to this precision
 _CALIBRATION_BINS = 10
@@ -68,7 +71,7 @@ def summarise(results: Sequence[Scored]) -> Summary:
         above = np.pad(totals.ranks[0, :, ::-1].cumsum(axis=1), ((0, 0), (1, 0)))
         moments, *sums = totals.tenths[0]
         calibration = np.array([moments, *(np.array(sums) / moments)])
-        seconds = float(totals.outcomes[0].sum() * STEP)
+        seconds = float(totals.outcomes[0].sum() * SAMPLE_PERIOD)
         return Summary(len(people), seconds, estimates, above / above[:, -1:], calibration)
 
 
@@ -143,3 +146,19 @@ def _medians(values: np.ndarray, repeats: np.ndarray) -> np.ndarray:
 def _estimate(values: np.ndarray, units: int) -> Estimate:
     low, high = np.nanpercentile(values[1:], [2.5, 97.5]) if units > 1 else (np.nan, np.nan)
     return Estimate(float(values[0]), float(low), float(high))
+
+
+@dataclass
+class Evaluation:
+    settings: Settings
+    results: list[Scored]
+    faults: list[str]  # one for each recording that could not be read, and is not scored
+    stresses: dict[str, Summary] = field(default_factory=dict)
+    photograph: float = math.nan  # the share of frames in which a waved one speaks
+    gpu_fault: str = ""  # why the CPU took over, if it did
+
+    def __post_init__(self) -> None:
+        self.overall = summarise(self.results)
+        self.people = summarise_by(self.results, lambda result: result.clip.person)
+        groups = summarise_by(self.results, lambda result: result.clip.group or "no group")
+        self.groups = groups if len(groups) > 1 else {}

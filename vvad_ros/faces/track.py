@@ -3,22 +3,22 @@
 import math
 from typing import NamedTuple
 
-from vvad_ros.faces.finder import Sighting
-from vvad_ros.faces.geometry import IDENTITY, Pose, separation
-from vvad_ros.faces.mesh import Fit
+from vvad_ros.core.geometry import IDENTITY, Pose, separation
+from vvad_ros.faces.detection import Detection
+from vvad_ros.faces.mesh import MeshFit
 from vvad_ros.results import Box
 
 _FIT_PERIOD = 0.2  # the fewest seconds between mesh fits while they are new or unsure,
 _SETTLING_FITS, _SETTLED_PERIOD = 4, 0.33  # and after this many in a row that needed no jump
 _STILL_PERIOD = 0.6  # a head that keeps still is fitted this often,
-_WEAR = 0.04  # and one that moves, after this many face widths: flow drifts as the head turns
+_MAX_TRAVEL = 0.04  # and one that moves, after this many face widths: flow drifts as a head turns
 _RETRY_PERIOD = 0.07  # just after the mesh has lost a face
 _PULL_TIME = 0.25  # the mesh jitters; applied at once, its corrections would look like speech
 _JUMP = 0.2  # a correction larger than this, in face widths, is applied at once all the same
-_SIGHTED_SIZE = 0.76 + 0.9j  # of a face, in a sighting's search square
+_DETECTED_SIZE = 0.76 + 0.9j  # of a face, in a detection's search square
 
 
-class Reading(NamedTuple):
+class MouthReading(NamedTuple):
     """What the CRNN says of one mouth in one image."""
 
     probability: float
@@ -26,19 +26,29 @@ class Reading(NamedTuple):
     covered: float
 
 
+class Move(NamedTuple):
+    """A track's part in one frame's step. All but `start` are in the frame of `start`."""
+
+    start: Pose  # where its patch is cut
+    last_motion: Pose  # how it has moved since its last patch was cut
+    pull: Pose  # the share of the mesh's correction to apply after the flow
+    correction: Pose  # all of that correction
+    rigid: list[complex]  # the points for the flow to follow
+
+
 class Track:
     """Without a `fit` the face is hidden or turned away: the track waits where it was last seen."""
 
-    def __init__(self, face_id: int, sighting: Sighting, time: float) -> None:
+    def __init__(self, face_id: int, detection: Detection, time: float) -> None:
         self.id = face_id
         self.slot = 0  # in the engine's memory; 0 until it has one
-        self.fit: Fit | None = None
-        self.reading: Reading | None = None
+        self.fit: MeshFit | None = None
+        self.reading: MouthReading | None = None
         self.cut_at = -math.inf  # when its patch was last cut
         self._fitted_at = self._tried_at = -math.inf
-        self._steady, self._fits, self._travel = False, 0, 0.0
-        self._pull = self._moved = IDENTITY
-        self.sight(sighting, time)
+        self._steady, self._steady_fits, self._travel = False, 0, 0.0
+        self._last_motion = IDENTITY
+        self.apply_detection(detection, time)
 
     @property
     def sure(self) -> bool:
@@ -47,7 +57,7 @@ class Track:
     @property
     def target(self) -> Pose:
         """Where the mesh last put it, carried along by the flow."""
-        return self.pose.place(self._offset)
+        return self.pose.place(self._correction)
 
     @property
     def search(self) -> Pose:
@@ -55,50 +65,53 @@ class Track:
         return self.target.place(self._search)
 
     def urgency(self, time: float) -> float:
-        """How much it needs the mesh. It is due from 1."""
+        """How much it needs the mesh. A fit is due from 1."""
         age = time - self._tried_at + 1e-3
         if not self.fit:
             just_lost = self._tried_at - self._fitted_at < 3 * _FIT_PERIOD
             return age / (_RETRY_PERIOD if just_lost else _FIT_PERIOD)
-        if self._fits == 1:  # a first fit rests on a detector's rough square
+        if self._steady_fits == 1:  # a first fit rests on a detector's rough square
             return age / _RETRY_PERIOD
-        period = _SETTLED_PERIOD if self.fit.sure and self._fits > _SETTLING_FITS else _FIT_PERIOD
+        settled = self.fit.sure and self._steady_fits > _SETTLING_FITS
+        period = _SETTLED_PERIOD if settled else _FIT_PERIOD
         if age < period or not self.fit.sure:
             return age / period
-        return age / _STILL_PERIOD + self._travel / _WEAR
+        return age / _STILL_PERIOD + self._travel / _MAX_TRAVEL
 
-    def sight(self, sighting: Sighting, time: float) -> None:
+    def apply_detection(self, detection: Detection, time: float) -> None:
         """Move a track that has no fit to where a detector sees its face."""
-        self.seen_at, self.pose, self._offset = time, sighting.pose, IDENTITY
-        self._search = sighting.pose.locate(sighting.search)
-        self._size = _SIGHTED_SIZE * abs(self._search.axis)
+        self.seen_at, self.pose, self._correction = time, detection.pose, IDENTITY
+        self._search = detection.pose.locate(detection.search)
+        self._size = _DETECTED_SIZE * abs(self._search.axis)
 
-    def anchor(self, fit: Fit | None, time: float) -> None:
-        """Take the mesh's word on the image of `time`, the one that `pose` belongs to."""
+    def apply_mesh_fit(self, fit: MeshFit | None, time: float) -> None:
+        """`fit` is of the image of `time`, which is the one that `pose` belongs to."""
         self._steady = bool(self.fit and fit and separation(self.pose, fit.pose) < _JUMP)
-        self._fits = self._fits + 1 if self._steady else 1 + bool(self.fit)
+        if self._steady:
+            self._steady_fits += 1
+        else:  # after a jump, the square came from a fit, so the next one is not urgent
+            self._steady_fits = 2 if self.fit else 1
         self.fit, self._tried_at, self._travel = fit, time, 0.0
         if fit:
-            self._offset = self.pose.locate(fit.pose)
+            self._correction = self.pose.locate(fit.pose)
             self._search, self._size, self._fitted_at = fit.search, fit.size, time
 
-    def order(self, elapsed: float, follow: bool) -> tuple[list[complex], list[complex]]:
-        """Its rows of `Orders.poses` and `Orders.rigid`."""
+    def next_move(self, elapsed: float, follow: bool) -> Move:
         assert self.fit
         share = 1 - math.exp(-elapsed / _PULL_TIME) if self._steady else 1
-        self._pull = IDENTITY.toward(self._offset, share)
+        start, correction = self.pose, self._correction
+        pull = IDENTITY.toward(correction, share)
         if not follow:  # the patch need not match the last, so it is cut where the face is
-            self.pose, self._offset = self.pose.place(self._pull), self._pull.locate(self._offset)
-            self._pull = IDENTITY
-        origin, axis = self._offset
+            start, correction, pull = start.place(pull), pull.locate(correction), IDENTITY
+        origin, axis = correction
         rigid = [origin + axis * point for point in self.fit.rigid]
-        return [*self.pose, *self._moved, *self._pull], rigid
+        return Move(start, self._last_motion, pull, correction, rigid)
 
-    def arrive(self, pose: Pose, time: float) -> None:
-        """Its last order was carried out, and put it at `pose`."""
-        origin, axis = self._moved = self.pose.locate(pose)
-        self._travel += abs(origin) + abs(axis - 1) / 3
-        self.pose, self._offset = pose, self._pull.locate(self._offset)
+    def apply_move(self, move: Move, pose: Pose, time: float) -> None:
+        """The step has carried out `move`, which put the face at `pose`."""
+        shift, turn = self._last_motion = move.start.locate(pose)
+        self._travel += abs(shift) + abs(turn - 1) / 3
+        self.pose, self._correction = pose, move.pull.locate(move.correction)
         self.cut_at, self._steady = time, True
         if self.sure:
             self.seen_at = time

@@ -1,7 +1,7 @@
-"""The order of a frame's work: the detectors start tracks, flow moves them, the mesh anchors them.
+"""The order of a frame's work: detectors start tracks, flow moves them, and the mesh corrects them.
 
-Routine looks and fits run beside the frames, and are always applied at the next one, so that a
-replay gives the same answers at any speed. Only a new or slipped face is fitted at once.
+Routine detection passes and mesh fits run in the background, and are always applied at the next
+frame, so that a replay gives the same answers at any speed. A new or lost face is fitted at once.
 """
 
 import math
@@ -10,160 +10,209 @@ from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.faces.finder import FaceFinder, Sighting
-from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.mesh import Fit, fit_meshes, start_fitting
-from vvad_ros.faces.roster import Roster
-from vvad_ros.faces.sampling import halvings_for
-from vvad_ros.faces.step import Orders
-from vvad_ros.faces.track import Reading, Track
+from vvad_ros.core.clock import Clock, Tick
+from vvad_ros.core.geometry import Pose
+from vvad_ros.core.pictures import Picture, as_picture
+from vvad_ros.core.sampling import halvings_for
+from vvad_ros.faces.detection import Detection, FaceDetector
+from vvad_ros.faces.mesh import MeshFit, fit_meshes, start_mesh_fits
+from vvad_ros.faces.track import MouthReading, Track
+from vvad_ros.faces.track_set import TrackSet
 from vvad_ros.faces.views import View
-from vvad_ros.pictures import Picture
-from vvad_ros.runtime.engine import SLOTS, Engine
+from vvad_ros.results import Box
+from vvad_ros.runtime.engine import Engine
 from vvad_ros.runtime.faults import check_finite
+from vvad_ros.runtime.step import StepInputs
 from vvad_ros.settings import Settings
 
-MAX_INTERVAL = 0.26  # seconds; across a longer gap, the lips' motion cannot be read
+MIN_INTERVAL = 0.022  # seconds; lips say nothing new sooner, so at 60 fps every other image is read
+MAX_INTERVAL = 0.26  # across a longer gap, the lips' motion cannot be read
 
 _FITS_A_SECOND = 8  # shared by all faces, the neediest first,
 _FITS_A_FACE = 1  # but at least this many for each
 _DETAIL = 96  # pixels a face; what the mesh is shown, and more than a patch holds
+_LOWER_LIP = 0.1j  # in face widths from the upper one
 
 
-class _Survey(NamedTuple):
+class TrackedFace(NamedTuple):
+    track: Track
+    box: Box
+    visible: bool  # its mouth is followed, large enough and inside the image
+
+
+class _PendingJobs(NamedTuple):
     """The work that was started on one image, for the next to collect."""
 
-    tracks: list[Track]
-    fits: Callable[[], list[Fit | None]]
-    sightings: Callable[[], list[Sighting]]
+    fitting: list[Track]
+    fits: Callable[[], list[MeshFit | None]] | None = None
+    detections: Callable[[], list[Detection]] | None = None
 
 
 class FaceTracker:
-    def __init__(self, engine: Engine, first_id: int = 1) -> None:
-        self._engine, self._finder, self._roster = engine, FaceFinder(), Roster(first_id)
-        self.reset()
+    """The detector and the crop cutter both run this. With a model in `engine`, it reads mouths."""
 
-    def reset(self) -> None:
-        self._finder.reset()
-        self._roster.clear()
-        self._survey = _Survey([], list, list)
-        self._time, self._allowance = -math.inf, 0.0
+    def __init__(self, engine: Engine, first_id: int = 1) -> None:
+        self._engine, self._tracks = engine, TrackSet(first_id)
+        self.size = (0, 0)  #: of the last image that was read,
+        self.time = -math.inf  #: and its time, in seconds from the first image of the scene
+        self._now = 0.0  # the same time for the last image that came, read or not
+        self.reset()
 
     @property
     def next_id(self) -> int:
-        return self._roster.next_id
+        return self._tracks.next_id
 
     @property
     def left_out(self) -> int:
-        """How many faces were lately seen and not followed, for lack of room."""
-        return self._roster.left_out(self._time)
+        return self._tracks.left_out(self.time)
 
-    def update(self, picture: Picture, time: float, settings: Settings) -> list[Track]:
-        """Advance to the next image, of the same size as the last. Tracks come in order of id."""
-        roster, first, elapsed = self._roster, self._time < 0, time - self._time
-        refitted, strangers = self._survey.tracks, self._collect(settings)
-        view, due = self._plan(picture, time, settings), self._due(time, elapsed)
-        detail = 0 if strangers or first else self._halvings(view)
-        picture.prepare(detail, colour=bool(strangers or view or due))
-        self._engine.show(picture)
-        self._time = time
-        if first:  # so that even one image gets an answer
-            sightings = self._look(view, picture)()
-            strangers, view = roster.strangers(sightings, time, settings.max_faces), None
+    def reset(self) -> None:
+        self._clock = Clock()
+        self._forget_scene()
 
-        slipped = self._step([track for track in roster.tracks if track.fit], elapsed, follow=True)
-        slipped += [track for track in roster.tracks if not track.fit and track.urgency(time) >= 1]
-        if slipped or strangers or refitted or len(roster.tracks) > settings.max_faces:
-            self._mend(slipped, strangers, elapsed, settings)
-        roster.expire(time - settings.forget_after)
+    def update(
+        self, image: np.ndarray | Picture, stamp: float, settings: Settings
+    ) -> list[TrackedFace] | None:
+        """The faces in the image, by id; `None` if it came too soon after the last to be read."""
+        picture = as_picture(image)
+        if self._clock.advance(stamp) is Tick.JUMP or picture.size != self.size:
+            self._forget_scene()
+        else:
+            self._now = round(self._now + round(self._clock.interval, 5), 5)
+            if self._now - self.time < MIN_INTERVAL:
+                return None
+        self.size = picture.size
+        self._read(picture, settings)
+        faces = [self._describe(track, settings) for track in self._tracks.tracks]
+        return [face for face in faces if face.box.width and face.box.height]
 
-        due = [track for track in due if track in roster.tracks and track not in slipped]
-        fits = start_fitting(self._engine, [track.search for track in due])
-        self._survey = _Survey(due, fits, self._look(view, picture))
-        self._engine.show(None)
-        return roster.tracks
+    def _forget_scene(self) -> None:
+        self._tracks.clear()
+        self._detector, self._pending = FaceDetector(self._engine), _PendingJobs([])
+        self._now, self.time, self._fit_budget = 0.0, -math.inf, 0.0
 
-    def _collect(self, settings: Settings) -> list[Sighting]:
-        """Apply the last image's survey, and return the faces that it saw for the first time."""
-        survey = self._survey
-        for track, fit in zip(survey.tracks, survey.fits(), strict=True):
-            track.anchor(fit, self._time)
-        sightings = survey.sightings()
-        return sightings and self._roster.strangers(sightings, self._time, settings.max_faces)
+    def _read(self, picture: Picture, settings: Settings) -> None:
+        tracks, elapsed, is_first = self._tracks, self._now - self.time, self.time == -math.inf
 
-    def _plan(self, picture: Picture, time: float, settings: Settings) -> View | None:
-        sure = [track.sure for track in self._roster.tracks]
-        smallest = 0 if self.left_out else self._roster.smallest_wanted(settings.max_faces)
-        return self._finder.plan(picture.size, time, time - self._time, sure, smallest)
+        # Take in what was started on the last image, and decide what to start on this one.
+        was_fitting = bool(self._pending.fitting)
+        unmatched = self._apply_pending_jobs(settings)
+        view = self._choose_view(elapsed, settings)
+        to_fit = self._spend_fit_budget(elapsed)
 
-    def _look(self, view: View | None, picture: Picture) -> Callable[[], list[Sighting]]:
-        if not view:
-            return list
-        tracks = self._roster.tracks
+        halvings = 0 if unmatched or is_first else self._spare_halvings(view)
+        picture = picture.reduced(halvings, colour=bool(unmatched or view or to_fit))
+        self._engine.set_image(picture)
+        self.time = self._now
+        if is_first and view:  # at once, so that even a single image gets an answer
+            detections = self._start_detection(view, picture)()
+            unmatched, view = tracks.match(detections, self.time, settings.max_faces), None
+
+        # Follow the known faces and read their mouths. Then fit those that are lost or new.
+        lost = self._step([track for track in tracks.tracks if track.fit], elapsed, follow=True)
+        lost += [t for t in tracks.tracks if not t.fit and t.urgency(self.time) >= 1]
+        if lost or unmatched or was_fitting or len(tracks.tracks) > settings.max_faces:
+            self._recover(lost, unmatched, elapsed, settings)
+        tracks.expire(self.time - settings.forget_after)
+
+        to_fit = [track for track in to_fit if track in tracks.tracks and track not in lost]
+        self._pending = _PendingJobs(
+            to_fit,
+            start_mesh_fits(self._engine, [track.search for track in to_fit]) if to_fit else None,
+            self._start_detection(view, picture) if view else None,
+        )
+        self._engine.set_image(None)
+
+    def _apply_pending_jobs(self, settings: Settings) -> list[Detection]:
+        """Returns the faces that were detected for the first time."""
+        fitting, fits, detections = self._pending
+        if fits:
+            for track, fit in zip(fitting, fits(), strict=True):
+                track.apply_mesh_fit(fit, self.time)
+        return self._tracks.match(detections(), self.time, settings.max_faces) if detections else []
+
+    def _choose_view(self, elapsed: float, settings: Settings) -> View | None:
+        if not self._detector.is_due(self._now + elapsed):
+            return None
+        smallest = 0 if self.left_out else self._tracks.smallest_wanted(settings.max_faces)
+        return self._detector.next_view(self.size, [t.sure for t in self._tracks.tracks], smallest)
+
+    def _start_detection(self, view: View, picture: Picture) -> Callable[[], list[Detection]]:
+        tracks = self._tracks.tracks
         known = [track.search for track in tracks] if all(t.sure for t in tracks) else []
-        return self._finder.start(self._engine, view, picture, known, self._time)
+        return self._detector.start(view, picture, known, self.time)
 
-    def _due(self, time: float, elapsed: float) -> list[Track]:
-        """The tracks to give a routine fit."""
-        tracks = self._roster.tracks
+    def _spend_fit_budget(self, elapsed: float) -> list[Track]:
+        """Returns the tracks that get a routine mesh fit."""
+        tracks = self._tracks.tracks
         earned = min(elapsed, MAX_INTERVAL) * max(_FITS_A_SECOND, _FITS_A_FACE * len(tracks))
-        self._allowance = min(self._allowance, 1) + earned
-        if self._allowance < 1:
+        self._fit_budget = min(self._fit_budget, 1) + earned
+        if self._fit_budget < 1:
             return []
-        urgent = {t: urgency for t in tracks if t.fit and (urgency := t.urgency(time)) >= 1}
-        due = sorted(urgent, key=urgent.__getitem__, reverse=True)[: int(self._allowance)]
-        self._allowance -= len(due)
+        urgencies = {track: track.urgency(self._now) for track in tracks if track.fit}
+        due = [track for track, urgency in urgencies.items() if urgency >= 1]
+        due = sorted(due, key=urgencies.__getitem__, reverse=True)[: int(self._fit_budget)]
+        self._fit_budget -= len(due)
         return due
 
-    def _halvings(self, view: View | None) -> int:
-        """How much of the image's resolution this frame has no use for."""
-        steps = [abs(track.pose.axis) / _DETAIL for track in self._roster.tracks]
-        return halvings_for(min([*steps, view.step if view else 2**16]))
+    def _spare_halvings(self, view: View | None) -> int:
+        """How often the image could be halved, and still show all that this frame needs."""
+        spacings = [abs(track.pose.axis) / _DETAIL for track in self._tracks.tracks]
+        return halvings_for(min([*spacings, view.spacing if view else max(self.size)]))
 
-    def _mend(
-        self, slipped: list[Track], strangers: list[Sighting], elapsed: float, settings: Settings
+    def _recover(
+        self, lost: list[Track], unmatched: list[Detection], elapsed: float, settings: Settings
     ) -> None:
-        roster, engine = self._roster, self._engine
-        for track, fit in zip(
-            slipped, fit_meshes(engine, [t.search for t in slipped]), strict=True
-        ):
-            track.anchor(fit, self._time)
-        rough = fit_meshes(engine, [sighting.search for sighting in strangers])
+        tracks, engine = self._tracks, self._engine
+        for track, fit in zip(lost, fit_meshes(engine, [t.search for t in lost]), strict=True):
+            track.apply_mesh_fit(fit, self.time)
+        rough = fit_meshes(engine, [detection.search for detection in unmatched])
         # A second pass, centred by the first, starts the crop where it will stay.
         fine = iter(fit_meshes(engine, [fit.pose.place(fit.search) for fit in rough if fit]))
-        for sighting, fit in zip(strangers, rough, strict=True):
-            roster.admit(sighting, (next(fine) or fit) if fit else None, self._time)
-        roster.prune(settings.max_faces)
-        uncut = [track for track in roster.tracks if track.fit and track.cut_at < self._time]
+        for detection, fit in zip(unmatched, rough, strict=True):
+            tracks.admit(detection, (next(fine) or fit) if fit else None, self.time)
+        tracks.prune(settings.max_faces)
+        uncut = [track for track in tracks.tracks if track.fit and track.cut_at < self.time]
         for track in uncut:
-            track.slot = track.slot or min(
-                set(range(SLOTS)) - {0, *(t.slot for t in roster.tracks)}
-            )
+            tracks.assign_slot(track)
         self._step(uncut, elapsed, follow=False)
 
     def _step(self, tracks: list[Track], elapsed: float, follow: bool) -> list[Track]:
         """Move, cut and read `tracks`. Returns those that the flow lost."""
         if not tracks:
             return []
-        intervals = [self._time - track.cut_at for track in tracks]
-        poses, rigid = zip(*[track.order(elapsed, follow) for track in tracks], strict=True)
-        orders = Orders(
+        intervals = [self.time - track.cut_at for track in tracks]
+        moves = [track.next_move(elapsed, follow) for track in tracks]
+        inputs = StepInputs(
             np.array([track.slot for track in tracks]),
-            np.array(poses),
-            np.array(rigid),
+            np.array([(*move.start, *move.last_motion, *move.pull) for move in moves]),
+            np.array([move.rigid for move in moves]),
             np.array([[min(interval, MAX_INTERVAL)] for interval in intervals], np.float32),
         )
-        report, slipped = self._engine.step(orders, follow), []
+        report, lost = self._engine.step(inputs, follow), []
         check_finite("mouth", report)
-        for track, interval, row in zip(tracks, intervals, report.tolist(), strict=True):
+        for track, move, interval, row in zip(
+            tracks, moves, intervals, report.tolist(), strict=True
+        ):
             x, y, across, down, followed, *reading = row
             if not followed:
-                slipped.append(track)
+                lost.append(track)
                 continue
-            track.arrive(Pose(complex(x, y), complex(across, down)), self._time)
+            track.apply_move(move, Pose(complex(x, y), complex(across, down)), self.time)
             if interval > MAX_INTERVAL:
                 track.reading = None
-                self._engine.forget(track.slot)
+                self._engine.clear_state(track.slot)
             elif reading:
-                track.reading = Reading(*reading)
-        return slipped
+                track.reading = MouthReading(*reading)
+        return lost
+
+    def _describe(self, track: Track, settings: Settings) -> TrackedFace:
+        (width, height), (upper_lip, axis) = self.size, track.pose
+        lower_lip = upper_lip + axis * _LOWER_LIP
+        visible = (
+            track.fit is not None
+            and abs(axis) >= settings.min_face_width
+            and (0 <= upper_lip.real < width and 0 <= upper_lip.imag < height)
+            and (0 <= lower_lip.real < width and 0 <= lower_lip.imag < height)
+        )
+        return TrackedFace(track, track.box(width, height), visible)

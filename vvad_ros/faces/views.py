@@ -1,14 +1,16 @@
-"""The scales at which the face detectors are shown an image."""
+"""What the face detectors are shown: the image at a few scales, or the part that has changed."""
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from vvad_ros.faces.geometry import Pose
-from vvad_ros.faces.sampling import Size
-from vvad_ros.pictures import MAX_SIDE
+from vvad_ros.core.geometry import Pose
+from vvad_ros.core.pictures import Picture
+from vvad_ros.core.sampling import Size
 
 _NEAR_SIDE, _NEAR_MARGIN = 80, 16  # the short-range detector misses a face that touches the edges
 _WIDE_WIDTH, _WIDE_LONGEST = 160, 288  # a tenth of the width becomes 16 pixels, which is ample
@@ -16,11 +18,10 @@ _FINE_SCALE, _FINE_LONGEST = 0.35, 352  # 28 pixels, the narrowest face worth ju
 _FINER = 1.3  # the finest view, over the fine one
 _CONTEXT = 16  # pixels of a view, shown beside what has changed
 _STRIDES = {"short_range": 16, "full_range": 32}
-#: For each of a detector's grids: the pixels a cell, and where its anchors lie, in cells.
-_GRIDS = {
-    "short_range": ((8, [0.5 + 0.5j] * 2), (16, [0.5 + 0.5j] * 6)),
-    "full_range": ((8, [0.25 + 0.25j, 0.75 + 0.25j, 0.25 + 0.75j, 0.75 + 0.75j]),),
-}
+
+_TRUSTED_FOR = 2.5  # seconds; then all is looked at again, for a face that was there and was missed
+_NOISE = 10  # grey levels, as a mean of nine samples
+_SAMPLES = 4  # across the smallest face
 
 
 class View(NamedTuple):
@@ -31,14 +32,14 @@ class View(NamedTuple):
     place: Pose
 
     @property
-    def step(self) -> float:
+    def spacing(self) -> float:
         """The image's pixels for each of the view's."""
         return abs(self.place.axis) / self.size[0]
 
-    def around(self, low: complex, high: complex) -> "View":
+    def cropped_to(self, low: complex, high: complex) -> "View":
         """Cut down to hold these corners, in thirds: ONNX Runtime plans anew for each size."""
         stride, centre, sides, shifts = _STRIDES[self.detector], self.place.origin, [], []
-        spans, offsets = (high - low) / self.step, ((high + low) / 2 - centre) / self.step
+        spans, offsets = (high - low) / self.spacing, ((high + low) / 2 - centre) / self.spacing
         for whole, span, offset in zip(
             self.size, (spans.real, spans.imag), (offsets.real, offsets.imag), strict=True
         ):
@@ -46,7 +47,7 @@ class View(NamedTuple):
             sides.append(next((side for side in sizes if side >= span + _CONTEXT), whole))
             slack = (whole - sides[-1]) // 2
             shifts.append(min(max(round(offset), -slack), slack))
-        place = Pose(centre + self.step * complex(*shifts), self.step * sides[0])
+        place = Pose(centre + self.spacing * complex(*shifts), self.spacing * sides[0])
         return View(self.detector, (sides[0], sides[1]), place)
 
 
@@ -76,16 +77,39 @@ def views_of(width: int, height: int) -> Views:
     return Views(near, *(view("full_range", scale) for scale in (wide, fine, _FINER * fine)))
 
 
-def largest_view(detector: str) -> Size:
-    """A size that holds every view that this detector is shown, of any image."""
-    return max(view.size for view in views_of(MAX_SIDE, MAX_SIDE) if view.detector == detector)
+class ChangeFinder:
+    """Finds where a scene has changed since the last detection pass. A newcomer can be nowhere
+    else. It keeps a sketch of the scene, made of pixels far apart."""
 
+    def __init__(self) -> None:
+        self._sketch = np.zeros((0, 0), np.uint8)
+        self._whole_at = -math.inf
 
-@functools.lru_cache(maxsize=64)
-def anchors_of(detector: str, width: int, height: int) -> np.ndarray:
-    """In pixels from the view's centre, in the order of the detector's answers."""
-    grids = []
-    for cell, inside in _GRIDS[detector]:
-        corners = np.arange(width // cell) + 1j * np.arange(height // cell)[:, None]
-        grids.append(cell * np.add.outer(corners, inside).ravel())
-    return np.concatenate(grids) - complex(width, height) / 2
+    def update(
+        self, picture: Picture, smallest: float, known: Sequence[Pose], time: float
+    ) -> tuple[complex, complex, float]:
+        """The corners of all that changed outside the `known` squares, and its share of the image.
+
+        The caller must look there, for faces from `smallest` pixels wide.
+        """
+        spacing = max(1, round(smallest / _SAMPLES) >> picture.halvings)
+        width, height = (side >> picture.halvings for side in picture.size)
+        pairs = max(1, width // (2 * spacing))  # YUV packs its columns in twos
+        sketch = picture.grey(slice(0, height, spacing), slice(0, 2 * spacing * pairs, spacing))
+        spacing <<= picture.halvings
+        if sketch.shape != self._sketch.shape or time - self._whole_at > _TRUSTED_FOR:
+            self._sketch, self._whole_at = sketch.copy(), time
+            return 0j, complex(*picture.size), 1
+        changed = (cv2.blur(cv2.absdiff(sketch, self._sketch), (3, 3)) > _NOISE).view(np.uint8)
+        for centre, side in known:
+            reach = abs(side) * (0.5 + 0.5j)
+            low, high = (centre - reach) / spacing, (centre + reach) / spacing
+            changed[
+                max(0, round(low.imag)) : max(0, round(high.imag)),
+                max(0, round(low.real)) : max(0, round(high.real)),
+            ] = 0
+        x, y, wide, tall = cv2.boundingRect(changed)
+        # The rest keeps its old look, so that a slow change adds up.
+        self._sketch[y : y + tall, x : x + wide] = sketch[y : y + tall, x : x + wide]
+        share = cv2.countNonZero(changed) / changed.size
+        return spacing * complex(x, y), spacing * complex(x + wide, y + tall), share

@@ -6,11 +6,6 @@ from collections.abc import Sequence
 
 from vvad_ros.results import Face, Voice
 
-FEATURES = 12
-TIMINGS = 2  # the last of the features
-#: What a fusion checkpoint must have been trained on. Raise the version when a feature changes.
-PREPROCESSING = {"evidence": 1}
-
 _MAX_AGE = 0.5  # seconds; older audio counts as lost
 _QUIETEST = -75.0  # dB
 _CREEP = 4.0  # dB a second at which the noise floor rises and the peak falls
@@ -28,7 +23,7 @@ def _toward(old: float, new: float, elapsed: float, time_constant: float) -> flo
     return new + (old - new) * math.exp(-elapsed / time_constant)
 
 
-class Ear:
+class AudioFeatures:
     """The audio VAD's results, played out up to the time of each image."""
 
     def __init__(self) -> None:
@@ -85,7 +80,7 @@ class Ear:
         self.ripples.append((level - self._trend) / 10)
 
 
-class Lips:
+class LipSync:
     """How one mouth moves, and how well that has followed the sound."""
 
     def __init__(self, face: Face) -> None:
@@ -94,11 +89,11 @@ class Lips:
         self._products = [0.0] * len(_LAGS)
         self.sync = 0.0  # the correlation at the best lag
 
-    def follow(self, face: Face, ear: Ear, elapsed: float) -> None:
+    def follow(self, face: Face, audio: AudioFeatures, elapsed: float) -> None:
         self._trend = _toward(self._trend, face.mouth_opening, elapsed, _TREND)
         ripple, heard = (
             40 * (face.mouth_opening - self._trend),
-            [ear.ripples[-1 - n] for n in _LAGS],
+            [audio.ripples[-1 - n] for n in _LAGS],
         )
         self._power = _toward(self._power, ripple**2, elapsed, _SYNC)
         self._sound_power = _toward(self._sound_power, heard[1] ** 2, elapsed, _SYNC)
@@ -109,11 +104,13 @@ class Lips:
         self.sync = max(self._products) / math.sqrt(self._power * self._sound_power + _UNSURE)
 
 
-def evidence(mouths: Sequence[tuple[Face, Lips]], ear: Ear, elapsed: float) -> list[list[float]]:
-    """Advance each mouth by one image, and give its `FEATURES`; the first is the camera's logit."""
+def update_evidence(
+    mouths: Sequence[tuple[Face, LipSync]], audio: AudioFeatures, elapsed: float
+) -> list[list[float]]:
+    """Advance each mouth by one image, and give its features. The first is the camera's logit."""
     for face, lips in mouths:
-        lips.follow(face, ear, elapsed)
-    rows, shared = [], [math.log(elapsed / 0.04), *ear.features()]
+        lips.follow(face, audio, elapsed)
+    rows, shared = [], [math.log(elapsed / 0.04), *audio.features()]
     for face, own in mouths:
         others = ((other.probability, lips.sync) for other, lips in mouths if lips is not own)
         rival, sync = max(others, default=(0, 0))

@@ -6,28 +6,29 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from vvad_ros.fusion.evidence import PREPROCESSING, Ear, Lips, evidence
+from vvad_ros.core.clock import DEFAULT_INTERVAL, Tick, tick_between
+from vvad_ros.core.hysteresis import Hysteresis
+from vvad_ros.fusion.evidence import AudioFeatures, LipSync, update_evidence
 from vvad_ros.fusion.turns import TurnTracker
-from vvad_ros.hysteresis import Hysteresis
+from vvad_ros.models.architectures import FUSION_INPUTS
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, describe_checkpoint, model_path
 from vvad_ros.results import OFF_SCREEN, Face, Fused, Speaking, Turn, Voice
-from vvad_ros.runtime.onnx_runtime import converted_fusion, shared_network
+from vvad_ros.runtime.cpu import shared_network
+from vvad_ros.runtime.setup.conversion import converted_fusion
 from vvad_ros.settings import FusionSettings
-from vvad_ros.timeline import MAX_GAP
 
 _ON, _OFF, _HOLD = 0.65, 0.45, 0.03
 _ECHO = 0.4  # seconds for the robot's voice to die away in the room and in the VAD
 _UNCLAIMED = 0.3  # how long a voice waits for a face before it is someone else's
 _CARRY_PAUSE = 1.0  # an unseen speaker keeps the voice across a pause this long,
 _CARRY_LIMIT = 10.0  # and for this long in all
-_MAX_REORDER = 0.5
 
 
 @dataclass
-class _Reading:
+class _FaceMemory:
     """The network's memory of one face."""
 
-    lips: Lips
+    lips: LipSync
     state: np.ndarray
     hysteresis: Hysteresis = field(default_factory=Hysteresis)
 
@@ -51,10 +52,10 @@ class Fuser:
         self.settings = settings or FusionSettings()
         self.robot_speaking = False  #: while true, what is heard is the robot's own
         checkpoint = model_path(self.settings.fusion_model, DEFAULT_FUSION)
-        description = describe_checkpoint(checkpoint, PREPROCESSING)
+        description = describe_checkpoint(checkpoint, FUSION_INPUTS)
         self._blank = np.zeros(description["architecture"]["state_size"], np.float32)
         self._network = shared_network(converted_fusion(checkpoint))
-        self._ear, self._turns = Ear(), TurnTracker()
+        self._audio, self._turns = AudioFeatures(), TurnTracker()
         self.finish()
 
     @property
@@ -63,36 +64,36 @@ class Fuser:
         return self._turns.idle
 
     def hear(self, voice: Voice) -> None:
-        self._ear.hear(voice._replace(time=voice.time + self.settings.audio_offset))
+        self._audio.hear(voice._replace(time=voice.time + self.settings.audio_offset))
 
     def latch(self, active: bool | None) -> None:
         """A VAD's bare flag, which stands until it changes. `None`: that VAD has gone."""
-        self._ear.latch(active, self._time)
+        self._audio.latch(active, self._time)
 
     def finish(self) -> list[Turn]:
         """Forget the faces, and end every open turn."""
         self._time = self._robot_spoke = -math.inf
         self._claimed = math.inf  # when the voice was last silent, or a face's
-        self._readings: dict[int, _Reading] = {}
+        self._memories: dict[int, _FaceMemory] = {}
         self._speaker: _Speaker | None = None
         return self._turns.finish(self.settings)
 
     def see(self, seen: Speaking, time: float) -> Fused:
         """Fuse one image's result. While there are no images, call it with `Speaking()`."""
         elapsed, ended = time - self._time, []
-        if not -_MAX_REORDER <= elapsed <= MAX_GAP:
-            elapsed, ended = 0.04, self.finish()
+        if tick_between(self._time, time) is Tick.JUMP:
+            elapsed, ended = DEFAULT_INTERVAL, self.finish()
         self._time, elapsed = time, min(max(elapsed, 0.01), 0.2)
-        self._ear.advance(time)
+        self._audio.advance(time)
         if self.robot_speaking:
             self._robot_spoke = time
-        voice = self._ear.voice if time - self._robot_spoke > _ECHO else None
+        voice = self._audio.voice if time - self._robot_spoke > _ECHO else None
 
         faces = {face.id: face for face in seen.faces}
         if voice:
             faces |= self._weigh(seen, elapsed)
         else:
-            self._readings = {}
+            self._memories = {}
         faces |= self._carry(faces, voice)
         speakers = [face.id for face in faces.values() if face.speaking]
         self._claimed = (
@@ -100,7 +101,7 @@ class Fuser:
         )
         off_screen = time - self._claimed >= _UNCLAIMED
 
-        began = self._ear.began if voice and voice.active else time
+        began = self._audio.began if voice and voice.active else time
         speaking = dict.fromkeys([OFF_SCREEN] if off_screen else speakers, began)
         return Fused(
             faces=tuple(faces[key] for key in sorted(faces)),
@@ -114,25 +115,27 @@ class Fuser:
     def _weigh(self, seen: Speaking, elapsed: float) -> dict[int, Face]:
         """One step of the network for each face that can be seen."""
         faces = [face for face in seen.faces if face.observable]
-        self._readings = {
-            face.id: self._readings.get(face.id) or _Reading(Lips(face), self._blank)
+        self._memories = {
+            face.id: self._memories.get(face.id) or _FaceMemory(LipSync(face), self._blank)
             for face in faces
         }
         if not faces:
             return {}
-        pairs = [(face, self._readings[face.id]) for face in faces]
-        rows = evidence([(face, reading.lips) for face, reading in pairs], self._ear, elapsed)
+        pairs = [(face, self._memories[face.id]) for face in faces]
+        rows = update_evidence(
+            [(face, memory.lips) for face, memory in pairs], self._audio, elapsed
+        )
         probabilities, states = self._network(
             np.array(rows, np.float32),
-            np.array([reading.state for _, reading in pairs]),
+            np.array([memory.state for _, memory in pairs]),
         )
         weighed = {}
-        for (face, reading), chance, state in zip(
+        for (face, memory), probability, state in zip(
             pairs, probabilities.tolist(), states, strict=True
         ):
-            reading.state = state
-            speaking = reading.hysteresis.update(chance, self._time, _ON, _OFF, _HOLD)
-            weighed[face.id] = dataclasses.replace(face, speaking=speaking, probability=chance)
+            memory.state = state
+            speaking = memory.hysteresis.update(probability, self._time, _ON, _OFF, _HOLD)
+            weighed[face.id] = dataclasses.replace(face, speaking=speaking, probability=probability)
         return weighed
 
     def _carry(self, faces: dict[int, Face], voice: Voice | None) -> dict[int, Face]:

@@ -1,1 +1,1 @@
-"""Reading pictures from files, bags and cameras, and writing results."""
+"""Reading videos, bags, folders and cameras, and drawing on their images."""

@@ -8,16 +8,16 @@ from typing import Any
 
 from rosbags.highlevel import AnyReader, AnyReaderError
 from rosbags.interfaces import Connection
+from rosbags.serde import SerdeError
 
-from vvad_ros.audio.messages import AUDIO_TYPES, INFO_TYPE, AudioDecoder
 from vvad_ros.audio.sound import Sound
+from vvad_ros.core.pictures import Picture
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.media.bag_files import readable, unfinished
-from vvad_ros.media.bag_types import known_types
-from vvad_ros.media.encodings import COMPRESSED, RAW, header_time, picture_of
-from vvad_ros.media.messages import result_from
-from vvad_ros.media.source import Shot, Source
-from vvad_ros.pictures import Picture
+from vvad_ros.media.bag_files import open_bag, unfinished
+from vvad_ros.media.encodings import picture_of
+from vvad_ros.media.source import RawFrame, Source
+from vvad_ros.messages.audio import AUDIO_TYPES, INFO_TYPE, AudioDecoder
+from vvad_ros.messages.convert import COMPRESSED, RAW, header_time, result_from
 from vvad_ros.results import Speaking
 from vvad_ros.settings import InputSettings
 
@@ -31,21 +31,23 @@ class Bag(Source):
         super().__init__(name)
         self._paths, self._settings = paths, settings
 
-    def shots(self) -> Iterator[Shot]:
+    def raw_frames(self) -> Iterator[RawFrame]:
         with self._open() as reader:
-            images = _choose(reader.connections, (RAW, COMPRESSED), self._settings.topic, "image")
+            images = _choose(
+                reader.connections, (RAW, COMPRESSED), self._settings.topic, "image", "--topic"
+            )
             if not images:
                 raise VvadError("the bag has no image topic: record the camera's topic too")
             self.length = sum(connection.msgcount for connection in images)
             for message, recorded in self._read(reader, images):
                 time = header_time(message.header) or recorded
-                yield Shot(time, partial(_picture, message), message, recorded)
+                yield RawFrame(time, partial(_picture, message), message, recorded)
             self._check_whole()
 
     def answers(self, kind: str, topic: str) -> Iterator[tuple[float, Speaking]]:
         """The results that it holds on a topic of that type, each with its stamp."""
         with self._open() as reader:
-            if not (chosen := _choose(reader.connections, [kind], topic, "expect")):
+            if not (chosen := _choose(reader.connections, [kind], topic, kind, "--expect-topic")):
                 raise VvadError(f"the bag has no {kind} topic: record it, or use `vvad run --bag`")
             for message, recorded in self._read(reader, chosen):
                 yield header_time(message.header) or recorded, result_from(message)
@@ -56,7 +58,7 @@ class Bag(Source):
             wanted, present = self._settings.audio_topic, {c.msgtype for c in reader.connections}
             # ros-drivers publishes the same sound twice, with and without stamps.
             kinds = AUDIO_TYPES if wanted else [kind for kind in AUDIO_TYPES if kind in present][:1]
-            if not (audio := _choose(reader.connections, kinds, wanted, "audio")):
+            if not (audio := _choose(reader.connections, kinds, wanted, "audio", "--audio-topic")):
                 return
             if audio[0].msgtype not in reader.typestore.fielddefs:
                 raise VvadError(f"the bag does not define {audio[0].msgtype}: record it as mcap")
@@ -71,9 +73,7 @@ class Bag(Source):
     @contextmanager
     def _open(self) -> Iterator[AnyReader]:
         try:
-            # Humble's sqlite3 bags hold no definitions.
-            paths: list[Any] = list(map(readable, self._paths))
-            with AnyReader(paths, default_typestore=known_types()) as reader:
+            with open_bag(self._paths) as reader:
                 if not reader.message_count:
                     self._check_whole()
                 yield reader
@@ -94,7 +94,7 @@ class Bag(Source):
         for connection, recorded, data in reader.messages(wanted) if wanted else ():
             try:
                 message = reader.deserialize(data, connection.msgtype)
-            except AnyReaderError as error:
+            except (AnyReaderError, SerdeError) as error:
                 packed = "compressed, and metadata.yaml is missing: run `ros2 bag reindex`"
                 cause = packed if data[:4] == _ZSTD else f"corrupt ({first_line(error)})"
                 self.skip(f"a message on {connection.topic} is {cause}")
@@ -110,14 +110,13 @@ def _picture(message: Any) -> Picture:
 
 
 def _choose(
-    connections: list[Connection], kinds: Sequence[str], wanted: str, noun: str
+    connections: list[Connection], kinds: Sequence[str], wanted: str, what: str, option: str
 ) -> list[Connection]:
     fitting = [connection for connection in connections if connection.msgtype in kinds]
     topics = sorted({connection.topic for connection in fitting})
-    listing, what = ", ".join(topics) or "none", kinds[0] if noun == "expect" else noun
+    listing = ", ".join(topics) or "none"
     if not wanted:
         if len(topics) > 1:
-            option = "--topic" if noun == "image" else f"--{noun}-topic"
             raise VvadError(f"the bag has several {what} topics; name one ({option}): {listing}")
         return fitting
     if chosen := [c for c in fitting if c.topic.strip("/") == wanted.strip("/")]:

@@ -1,26 +1,39 @@
-"""A bag's files, as rosbags must be shown them if a recording was cut off or is oddly named."""
+"""Opening a bag's files, also if the recording was cut off or is oddly named."""
 
-import io
-import os
-from pathlib import Path, PosixPath
-from typing import Any
-from urllib.parse import quote
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rosbags.highlevel import AnyReader
+from rosbags.typesys import get_types_from_msg
+from ruamel.yaml import YAML
 
 from vvad_ros.errors import VvadError
+from vvad_ros.messages.bag_types import known_types
 
-_MAGIC = b"\x89MCAP0\r\n"
-_FOOTER = b"\x02" + (20).to_bytes(8, "little") + bytes(20) + _MAGIC  # it points to no index
-_RECORD_HEAD = 9  # a byte for its kind, and eight for its length
-_LAST_OF_DATA = (0x00, 0x02, 0x0F)  # space that was never written, the footer, the end of the data
+_MCAP_MAGIC = b"\x89MCAP0\r\n"  # at both ends of a whole file
+_IN_A_URI = set("#?%")
 
 
-def readable(path: Path) -> Path:
-    """The same bag folder or storage file, for rosbags."""
-    if path.suffix == ".active":
-        raise VvadError("the recording was cut off: repair it with `rosbag reindex`")
-    if path.suffix == ".zstd":
-        raise VvadError("it is compressed, and has no metadata.yaml: unpack it with `zstd -d`")
-    return _CutMcap(path) if _is_cut_mcap(path) else _Quoted(path)
+@contextmanager
+def open_bag(paths: list[Path]) -> Iterator[Any]:
+    """An `AnyReader` of a bag's folder or storage files, or one with the members that we use."""
+    for path in paths:
+        if path.suffix == ".active":
+            raise VvadError("the recording was cut off: repair it with `rosbag reindex`")
+        if path.suffix == ".zstd":
+            raise VvadError("it is compressed, and has no metadata.yaml: unpack it with `zstd -d`")
+    if any(map(_is_cut_mcap, paths)):
+        yield _CutMcapReader(paths)
+        return
+    with tempfile.TemporaryDirectory(prefix="vvad-") as links:
+        plain = [_plainly_named(path, Path(links, str(n))) for n, path in enumerate(paths)]
+        # Humble's sqlite3 bags hold no definitions.
+        with AnyReader(plain, default_typestore=known_types()) as reader:
+            yield reader
 
 
 def unfinished(paths: list[Path]) -> str:
@@ -41,51 +54,65 @@ def _is_cut_mcap(path: Path) -> bool:
     if path.suffix != ".mcap" or not path.is_file():
         return False
     with path.open("rb") as file:
-        begins = file.read(len(_MAGIC)) == _MAGIC
-        file.seek(max(0, path.stat().st_size - len(_MAGIC)))
-        return begins and file.read() != _MAGIC
+        begins = file.read(len(_MCAP_MAGIC)) == _MCAP_MAGIC
+        file.seek(max(0, path.stat().st_size - len(_MCAP_MAGIC)))
+        return begins and file.read() != _MCAP_MAGIC
 
 
-class _Quoted(PosixPath):
-    """rosbags formats a path into SQLite's URI, where `#`, `?` and `%` have meanings."""
+def _plainly_named(bag: Path, link: Path) -> Any:
+    """rosbags puts a database's path into a URI as it is, so it gets links with plain names."""
+    files = list(bag.iterdir()) if bag.is_dir() else [bag]
+    if not any(".db3" in file.name and _IN_A_URI & set(str(file)) for file in files):
+        return bag
+    if not bag.is_dir():
+        link.with_suffix(".db3").symlink_to(bag.resolve())
+        return link.with_suffix(".db3")
+    link.mkdir()
+    metadata = YAML().load(bag / "metadata.yaml")
+    names = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
+    for number, file in enumerate([bag / Path(name).name for name in names]):
+        names[number] = f"{number}.db3{file.name.rpartition('.db3')[2]}"
+        (link / names[number]).symlink_to(file.resolve(strict=True))
+    YAML().dump(metadata, link / "metadata.yaml")
+    return link
 
-    def __format__(self, _: str) -> str:
-        return quote(os.fsencode(self)) if self.suffix == ".db3" else str(self)
+
+class _Connection(NamedTuple):
+    topic: str
+    msgtype: str
+    msgcount: int
 
 
-class _CutMcap(PosixPath):
-    """Opens as its whole records followed by a footer. The file is not changed."""
+class _CutMcapReader:
+    """rosbags needs the index at a file's end. The mcap library reads from the start instead."""
 
-    def open(self, *_: Any, **__: Any) -> Any:
-        return io.BufferedReader(_Closed(self))
+    def __init__(self, paths: list[Path]) -> None:
+        self._paths, self.typestore = paths, known_types.__wrapped__()
+        counts = Counter[tuple[str, str]]()
+        for schema, channel, _ in self._read():
+            counts[channel.topic, schema.name] += 1
+            if schema.encoding == "ros2msg" and schema.name not in self.typestore.fielddefs:
+                self._define(schema)
+        self.connections = [_Connection(*key, count) for key, count in counts.items()]
+        self.message_count = counts.total()
+        self.deserialize = self.typestore.deserialize_cdr
 
+    def messages(self, wanted: Sequence[_Connection]) -> Iterator[tuple[_Connection, int, bytes]]:
+        connections = {connection[:2]: connection for connection in wanted}
+        for schema, channel, message in self._read():
+            if connection := connections.get((channel.topic, schema.name)):
+                yield connection, message.log_time, message.data
 
-class _Closed(io.FileIO):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        size, self._end = super().seek(0, os.SEEK_END), len(_MAGIC)
-        while len(head := os.pread(self.fileno(), _RECORD_HEAD, self._end)) == _RECORD_HEAD:
-            following = self._end + _RECORD_HEAD + int.from_bytes(head[1:], "little")
-            if following > size or head[0] in _LAST_OF_DATA:
-                break
-            self._end = following
-        super().seek(0)
+    def _define(self, schema: Any) -> None:
+        found = get_types_from_msg(schema.data.decode(), schema.name)
+        self.typestore.register({name: found[name] for name in found.keys() - self.typestore.types})
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        if whence == os.SEEK_END:
-            return super().seek(self._end + len(_FOOTER) + offset)
-        return super().seek(offset, whence)
+    def _read(self) -> Iterator[tuple[Any, Any, Any]]:
+        from mcap.reader import NonSeekingReader
 
-    def readinto(self, buffer: Any) -> int:
-        if (left := self._end - self.tell()) > 0:
-            return super().readinto(memoryview(buffer)[:left]) or 0
-        rest = _FOOTER[-left:][: len(buffer)]
-        buffer[: len(rest)] = rest
-        self.seek(len(rest), os.SEEK_CUR)
-        return len(rest)
-
-    def readall(self) -> bytes:  # FileIO's own would go past `readinto`
-        rest = bytearray(max(0, self._end + len(_FOOTER) - self.tell()))
-        done = self.readinto(rest)
-        self.readinto(memoryview(rest)[done:])
-        return bytes(rest)
+        for path in self._paths:
+            # The cut shows as an error of whichever parser or decompressor meets it.
+            with path.open("rb") as file, suppress(Exception):
+                for record in NonSeekingReader(file).iter_messages(log_time_order=False):
+                    if record[0]:  # a topic may have no schema
+                        yield record

@@ -9,8 +9,8 @@ import cv2
 
 from vvad_ros.audio.microphone import Microphone
 from vvad_ros.audio.sound import Sound
-from vvad_ros.media.source import Shot, Source
-from vvad_ros.pictures import as_picture
+from vvad_ros.core.pictures import as_picture
+from vvad_ros.media.source import RawFrame, Source
 
 
 class Camera(Source):
@@ -25,7 +25,7 @@ class Camera(Source):
             while True:
                 yield microphone.read(at_least=0.005)
 
-    def shots(self) -> Iterator[Shot]:
+    def raw_frames(self) -> Iterator[RawFrame]:
         capture = cv2.VideoCapture(self._device)
         try:
             if not capture.isOpened():
@@ -34,7 +34,7 @@ class Camera(Source):
                     "and check that you are in the `video` group"
                 )
             while (image := capture.read()[1]) is not None:
-                yield Shot(time.monotonic(), partial(as_picture, image))
+                yield RawFrame(time.monotonic(), partial(as_picture, image))
             raise self.error("the camera stopped sending images: check its cable")
         finally:
             capture.release()

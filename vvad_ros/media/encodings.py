@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from vvad_ros import pictures
+from vvad_ros.core import pictures
+from vvad_ros.core.image_files import open_image
+from vvad_ros.core.pictures import Packed, Packing, Picture, Planar, as_picture, check_size
 from vvad_ros.errors import VvadError
-from vvad_ros.media.image_files import open_image
-from vvad_ros.pictures import Packed, Packing, Picture, Planar, as_picture, check_size
-
-RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 
 
 class UnsupportedEncoding(VvadError):
@@ -82,14 +80,6 @@ def picture_of(message: Any) -> Picture:
     if "compresseddepth" in message.format.lower():
         raise UnsupportedEncoding(f"format {message.format!r} {_NOT_DEPTH}")
     return open_image(bytes(message.data))
-
-
-def header_time(header: Any) -> float:
-    """A header's stamp in seconds; 0 if its driver set none.
-
-    It is cut to microseconds, which a float holds exactly enough wherever time is counted from.
-    """
-    return float(header.stamp.sec + header.stamp.nanosec // 1000 / 1e6)
 
 
 def _read_raw(message: Any) -> Picture:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from vvad_ros.core.image_files import open_image
+from vvad_ros.core.pictures import Picture
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.media.image_files import open_image
-from vvad_ros.media.source import Shot, Source, natural_order
-from vvad_ros.pictures import Picture
+from vvad_ros.media.source import RawFrame, Source, natural_order
 
 _SUFFIXES = {"", ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
 
@@ -26,9 +26,9 @@ class ImageFolder(Source):
         self._files, self._fps = files, fps
         self.length = len(files)
 
-    def shots(self) -> Iterator[Shot]:
+    def raw_frames(self) -> Iterator[RawFrame]:
         for number, path in enumerate(self._files):
-            yield Shot(number / self._fps, partial(_read, path))
+            yield RawFrame(number / self._fps, partial(_read, path))
 
 
 def _read(path: Path) -> Picture:

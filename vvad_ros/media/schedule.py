@@ -4,31 +4,30 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vvad_ros.audio.sound import Sound
+from vvad_ros.core.clock import Clock
 from vvad_ros.media.source import Frame, Source
 from vvad_ros.settings import ReplaySettings
-from vvad_ros.timeline import MAX_GAP
 
 
-class Cue(NamedTuple):
+class ScheduledFrame(NamedTuple):
     due: float  # seconds from the start, at the recording's own pace
     stamp: float  # the recording's own, jumps and all, moved on by each loop
     frame: Frame
     sounds: list[Sound]  # timed from the frame
 
 
-def schedule(source: Source, settings: ReplaySettings) -> Iterator[Cue]:
-    interval, due, stamp = 1 / 30, -1 / 30, None
+def schedule(source: Source, settings: ReplaySettings) -> Iterator[ScheduledFrame]:
+    clock, shift = Clock(), 0.0
     while True:
-        last, shift = -MAX_GAP * 2, None
+        first_stamp = None
         for frame, sounds in source.with_sound(settings.audio):
-            interval = frame.time - last if 0 < frame.time - last <= MAX_GAP else interval
-            if shift is None:
-                shift = 0.0 if stamp is None else stamp + interval - frame.stamp
-            last, due, stamp = frame.time, due + interval, frame.stamp + shift
-            yield Cue(due, stamp, frame, [s._replace(time=s.time - frame.time) for s in sounds])
-        assert stamp is not None
-        for _ in range(round(settings.hold / interval)):
-            due, stamp = due + interval, stamp + interval
-            yield Cue(due, stamp, frame, [])
-        if not settings.loop:
+            first_stamp = frame.stamp if first_stamp is None else first_stamp
+            clock.advance(frame.stamp + shift)
+            sounds = [sound._replace(time=sound.time - frame.time) for sound in sounds]
+            yield ScheduledFrame(clock.seconds, clock.stamp, frame, sounds)
+        for _ in range(round(settings.hold / clock.interval)):
+            clock.advance(clock.stamp + clock.interval)
+            yield ScheduledFrame(clock.seconds, clock.stamp, frame, [])
+        if not settings.loop or first_stamp is None:
             return
+        shift = clock.stamp + clock.interval - first_stamp

@@ -1,22 +1,30 @@
 """What every input is: an iterable of frames."""
 
+import contextlib
+import math
 import re
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from vvad_ros.audio.alignment import Aligner
 from vvad_ros.audio.sound import Sound
+from vvad_ros.core.pictures import Picture
 from vvad_ros.errors import VvadError
 from vvad_ros.media.encodings import UnsupportedEncoding
-from vvad_ros.media.read_ahead import read_ahead
-from vvad_ros.pictures import Picture
 
 _FIRST_STAMP = 1.0  # for an input that has no stamps; to ROS, 0 means none
 
+T = TypeVar("T")
 
-class Shot(NamedTuple):
+_DEPTH = 4
+
+
+class RawFrame(NamedTuple):
     time: float  # in seconds, on any clock
     decode: Callable[[], Picture]
     message: Any = None
@@ -49,22 +57,31 @@ class Source:
         self.first_fault = ""
         self._start: float | None = None
 
-    def shots(self) -> Iterable[Shot]:
+    def raw_frames(self) -> Iterable[RawFrame]:
         raise NotImplementedError
 
     def sounds(self) -> Iterable[Sound]:
-        """On the clock of `shots`. Empty if the input has no sound."""
+        """On the clock of `raw_frames`. Empty if the input has no sound."""
         return ()
 
-    def with_sound(self, wanted: bool = True) -> Iterator[tuple[Frame, list[Sound]]]:
-        """Each frame, with the new sounds that start before it, if they are `wanted`."""
-        sounds = iter(self.sounds() if wanted else ())
+    def with_sound(
+        self, wanted: bool = True, audio_offset: float = 0.0, frames: Iterable[Frame] | None = None
+    ) -> Iterator[tuple[Frame, list[Sound]]]:
+        """Each frame, with the new sounds that its fusion needs, if they are `wanted`.
+
+        Their times count from the first frame. `frames` stand in for this source's own.
+        """
+        sounds, aligner = iter(self.sounds() if wanted else ()), Aligner[Frame](audio_offset)
         coming = next(sounds, None)
-        for frame in self:
+        for frame in self if frames is None else frames:
             assert self._start is not None
+            aligner.add(frame, frame.time)
             due = []
-            while coming and coming.time - self._start < frame.time:
-                due.append(coming._replace(time=coming.time - self._start))
+            while True:
+                aligner.next_sound = coming.time - self._start if coming else math.inf
+                if aligner.release() or not coming:
+                    break
+                due.append(coming._replace(time=aligner.next_sound))
                 coming = next(sounds, None)
             yield frame, due
 
@@ -73,7 +90,7 @@ class Source:
 
     def _frames(self) -> Generator[Frame, None, None]:
         self.skipped, self.first_fault, self._start = 0, "", None
-        for number, (time, decode, message, recorded) in enumerate(self.shots()):
+        for number, (time, decode, message, recorded) in enumerate(self.raw_frames()):
             try:
                 picture = decode().decoded()
             except VvadError as error:
@@ -104,3 +121,17 @@ def natural_order(paths: Iterable[Path]) -> list[Path]:
         return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
     return sorted(paths, key=key)
+
+
+def read_ahead(items: Generator[T, None, None]) -> Iterator[T]:
+    """The same items, none of which is `None`, and the same exception in the same place."""
+    reader = ThreadPoolExecutor(1, "vvad_read")
+    try:
+        coming = deque(reader.submit(next, items, None) for _ in range(_DEPTH))
+        while (item := coming.popleft().result()) is not None:
+            coming.append(reader.submit(next, items, None))
+            yield item
+    finally:
+        with contextlib.suppress(RuntimeError):  # Python is exiting
+            reader.submit(items.close)  # a database must be closed by the thread that opened it
+        reader.shutdown(wait=False)

@@ -11,9 +11,9 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from vvad_ros.audio.sound import Sound, sound_of_frame
+from vvad_ros.core.pictures import MAX_SIDE, Picture, Planar, as_picture, check_size
 from vvad_ros.errors import first_line
-from vvad_ros.media.source import Shot, Source
-from vvad_ros.pictures import MAX_SIDE, Picture, Planar, as_picture, check_size
+from vvad_ros.media.source import RawFrame, Source
 
 _PLANAR = ("yuv420p", "yuvj420p")
 _MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header says
@@ -44,7 +44,7 @@ class VideoFile(Source):
             stream, time = container.streams.best("audio"), 0.0
             if not isinstance(stream, av.AudioStream):
                 return
-            with contextlib.suppress(av.FFmpegError):  # `shots` reports a file that breaks off
+            with contextlib.suppress(av.FFmpegError):  # `raw_frames` reports a file that breaks off
                 for packet in container.demux(stream):
                     for frame in self._decode_packet(stream, packet):
                         sound = sound_of_frame(time if frame.time is None else frame.time, frame)
@@ -58,7 +58,7 @@ class VideoFile(Source):
             self.skip(f"some {stream.type} is corrupt ({first_line(error)})")
             return []
 
-    def shots(self) -> Iterator[Shot]:
+    def raw_frames(self) -> Iterator[RawFrame]:
         with self._open() as container:
             stream = container.streams.best("video")
             # FFmpeg offers a song's cover, and any text file, as a video.
@@ -74,7 +74,7 @@ class VideoFile(Source):
 
     def _decode(
         self, container: av.container.InputContainer, stream: av.VideoStream
-    ) -> Iterator[Shot]:
+    ) -> Iterator[RawFrame]:
         interval = 1 / float(stream.guessed_rate or 25)
         # Making one costs more than using it. The decoding thread has one, and its reader one.
         now, later = VideoReformatter(), VideoReformatter()
@@ -85,7 +85,7 @@ class VideoFile(Source):
                     known = frame.time is not None and (start is None or frame.time > time)
                     time = frame.time if known else time + interval
                     start = time if start is None else start
-                    yield Shot(time, partial(_picture, frame, now, later))
+                    yield RawFrame(time, partial(_picture, frame, now, later))
         except av.FFmpegError as error:
             raise self.error(f"it breaks off ({first_line(error)}): copy it again") from error
         if start is not None and stream.duration and stream.time_base:

@@ -4,30 +4,36 @@ import pkgutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from vvad_ros.core.crops import MOUTH, MOUTH_BOX, WHOLE_FACE, Crop
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.faces.crops import MOUTH, MOUTH_BOX, WHOLE_FACE, Crop
 
 DEFAULT, STIP = "crnn", "stip-kelm"
+FUSION_FEATURES = 12
+FUSION_TIMINGS = 2  # the last of the features
+#: What a fusion checkpoint must have been trained on. Raise the version when a feature changes.
+FUSION_INPUTS = {"evidence": 1}
 
 
 class Architecture(NamedTuple):
-    """Its `step` takes a batch of faces: each one's last two crops, the seconds between them, and
-    its state. It returns each one's readings, as `faces.track.Reading`, and its next state."""
+    """Its live network takes a batch of faces: each one's last two crops, the seconds between
+    them, and its state. It returns each one's three readings, and its next state."""
 
     crop: Crop
-    step: str  # a class with `load(checkpoint)`
+    #: The live network's class, which has `load(checkpoint)`. It is named, and not imported, since
+    #: the papers' systems plug in here from a higher layer and need an extra.
+    live_class: str
     batch: int = 0  # to train with
     length: int = 0  # frames in a window; 0 for a model that keeps a state instead
     network: bool = True  # a torch module; otherwise it takes NumPy arrays, on the CPU
 
     def load(self, checkpoint: Path) -> Any:
-        return optional(self.step).load(checkpoint)
+        return optional(self.live_class).load(checkpoint)
 
 
-_NEURAL = MOUTH_BOX, "vvad_ros.models.papers.recogniser:Recogniser"
+_NEURAL = MOUTH_BOX, "vvad_ros.papers.recogniser:Recogniser"
 ARCHITECTURES = {
-    DEFAULT: Architecture(MOUTH, "vvad_ros.models.crnn_step:CrnnStep", 12),
-    STIP: Architecture(WHOLE_FACE, "vvad_ros.models.papers.words:BagOfWords", 0, 7, network=False),
+    DEFAULT: Architecture(MOUTH, "vvad_ros.models.crnn:LiveCrnn", 12),
+    STIP: Architecture(WHOLE_FACE, "vvad_ros.papers.bag_of_words:BagOfWords", 0, 7, network=False),
     "cnn3": Architecture(*_NEURAL, 64, 1),
     "vgg9": Architecture(*_NEURAL, 64, 1),
     "crnn-encoder": Architecture(*_NEURAL, 32, 5),

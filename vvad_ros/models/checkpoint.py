@@ -11,8 +11,8 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
+from vvad_ros.core.files import replacing
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.files import replacing
 from vvad_ros.models.architectures import ARCHITECTURES, Architecture
 
 FORMAT_VERSION = 1

@@ -12,11 +12,11 @@ from safetensors.torch import save
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-Step = dict[str, Any]
+Layer = dict[str, Any]
 
 
 class FaceNetwork(nn.Module):
-    """A list of steps applied to a batch of BGR pictures from 0 to 255, channels last.
+    """A list of layers applied to a batch of BGR pictures from 0 to 255, channels last.
 
     The detectors take any size whose sides are multiples of their coarsest stride.
     """
@@ -46,50 +46,50 @@ class FaceNetwork(nn.Module):
         darkest, precision = self.layout["darkest"], next(self.buffers()).dtype
         planes = pictures.permute(0, 3, 1, 2).to(precision)
         values = {self.layout["input"]: planes * ((1 - darkest) / 255) + darkest}
-        for step in self.layout["steps"]:
-            inputs = [values[index] for index in step["inputs"]]
+        for layer in self.layout["steps"]:
+            inputs = [values[index] for index in layer["inputs"]]
             if used is None:
-                result = self._apply_step(step, inputs)
+                result = self._apply_layer(layer, inputs)
             else:
-                result = self._apply_within(used, step, inputs)
-            values[step["output"]] = F.relu(result) if step["relu"] else result
+                result = self._apply_within(used, layer, inputs)
+            values[layer["output"]] = F.relu(result) if layer["relu"] else result
         return tuple(values[index].flatten(1).float() for index in self.layout["outputs"])
 
-    def _apply_within(self, used: Tensor, step: Step, inputs: list[Tensor]) -> Tensor:
-        """Steps that read past a picture's edge must find there what they would have padded."""
-        resizes = step["op"] == "RESIZE_BILINEAR"
-        if not (resizes or any(step.get("pad", ())[:4])):
-            return self._apply_step(step, inputs)
+    def _apply_within(self, used: Tensor, layer: Layer, inputs: list[Tensor]) -> Tensor:
+        """Layers that read past a picture's edge must find there what they would have padded."""
+        resizes = layer["op"] == "RESIZE_BILINEAR"
+        if not (resizes or any(layer.get("pad", ())[:4])):
+            return self._apply_layer(layer, inputs)
         stride = len(used) // inputs[0].shape[2]
         inside = used[::stride, ::stride]
-        result = self._apply_step(step, [inputs[0] * inside])
+        result = self._apply_layer(layer, [inputs[0] * inside])
         if resizes:  # it repeats the edge, where a convolution pads with zeros
-            weights = self._apply_step(step, [inside[None, None].to(result.dtype)])
+            weights = self._apply_layer(layer, [inside[None, None].to(result.dtype)])
             result = result / weights.clamp(min=0.5)
         return result
 
-    def _apply_step(self, step: Step, inputs: list[Tensor]) -> Tensor:
+    def _apply_layer(self, layer: Layer, inputs: list[Tensor]) -> Tensor:
         x = inputs[0]
-        match step["op"]:
+        match layer["op"]:
             case "CONV_2D":
-                weight = self.get_buffer(f"weight{step['output']}")
-                bias = self.get_buffer(f"bias{step['output']}")
-                before, after = step["pad"][:2]
+                weight = self.get_buffer(f"weight{layer['output']}")
+                bias = self.get_buffer(f"bias{layer['output']}")
+                before, after = layer["pad"][:2]
                 if before != after:
-                    x, before = F.pad(x, step["pad"]), 0
+                    x, before = F.pad(x, layer["pad"]), 0
                 groups = x.shape[1] // weight.shape[1]
-                return F.conv2d(x, weight, bias, step["stride"], before, groups=groups)
+                return F.conv2d(x, weight, bias, layer["stride"], before, groups=groups)
             case "ADD":
                 return x + inputs[1]
             case "RELU":
                 return F.relu(x)
             case "PRELU":  # as convolutions: ONNX Runtime's own PRelu triples the mesh's cost
-                minus = self.get_buffer(f"minus{step['output']}")
-                rest = self.get_buffer(f"rest{step['output']}")
+                minus = self.get_buffer(f"minus{layer['output']}")
+                rest = self.get_buffer(f"rest{layer['output']}")
                 groups = x.shape[1]
                 return F.conv2d(F.relu(F.conv2d(x, minus, groups=groups)), rest, groups=groups) + x
             case "PAD":
-                return F.pad(x, step["pad"]) if any(step["pad"]) else x
+                return F.pad(x, layer["pad"]) if any(layer["pad"]) else x
             case "MAX_POOL_2D":
                 return F.max_pool2d(x, 2)
             case "RESIZE_BILINEAR":
@@ -100,4 +100,4 @@ class FaceNetwork(nn.Module):
                 return x.permute(0, 2, 3, 1).flatten(1)
             case "CONCATENATION":
                 return torch.cat(inputs, dim=1)
-        raise NotImplementedError(step["op"])
+        raise NotImplementedError(layer["op"])

@@ -7,13 +7,13 @@ from typing import Any
 from rclpy.node import Node
 
 import vvad_ros.msg as msg
-from vvad_ros.audio.messages import AUDIO_TYPES, INFO_TYPE, AudioDecoder
 from vvad_ros.audio.microphone import Microphone
 from vvad_ros.audio.sound import Sound
 from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.errors import VvadError
-from vvad_ros.nodes.conversions import messages
-from vvad_ros.nodes.matched import MatchedSubscription, SilenceWatch
+from vvad_ros.messages.audio import AUDIO_TYPES, INFO_TYPE, AudioDecoder
+from vvad_ros.messages.convert import messages
+from vvad_ros.nodes.auto_subscription import AutoSubscription, SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import OnceLog, now, output, run, steady_timer
 from vvad_ros.settings import AudioNodeSettings, AudioSettings
@@ -33,10 +33,10 @@ class AudioVadNode(Node):
             steady_timer(self, 0.032, lambda: self._listen(lambda: [microphone.read()], ""))
             return
         self._decoder, self._silence = AudioDecoder(), SilenceWatch()
-        self._audio = MatchedSubscription(self, ["audio"], AUDIO_TYPES, self._on_audio, depth=50)
+        self._audio = AutoSubscription(self, ["audio"], AUDIO_TYPES, self._on_audio, depth=50)
         beside = f"{self._audio.topic.rpartition('/')[0]}/audio_info"
         topics = ["audio_info", beside]
-        self._info = MatchedSubscription(self, topics, [INFO_TYPE], self._on_info, latched=True)
+        self._info = AutoSubscription(self, topics, [INFO_TYPE], self._on_info, latched=True)
         steady_timer(self, 0.2, self._watch)
 
     def _adjust(self, changes: dict[str, Any]) -> None:

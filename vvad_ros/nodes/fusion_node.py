@@ -3,7 +3,6 @@
 import dataclasses
 import math
 import time
-from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,11 +10,11 @@ from rclpy.node import Node
 from std_msgs.msg import Bool, Header
 
 import vvad_ros.msg as msg
+from vvad_ros.audio.alignment import Aligner
+from vvad_ros.audio.vad import PERIOD
 from vvad_ros.fusion.fuser import Fuser
-from vvad_ros.media.encodings import header_time
-from vvad_ros.media.messages import result_from
-from vvad_ros.nodes.conversions import messages
-from vvad_ros.nodes.matched import MatchedSubscription, SilenceWatch
+from vvad_ros.messages.convert import header_time, messages, result_from
+from vvad_ros.nodes.auto_subscription import AutoSubscription, SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import linger, now, output, run, steady_timer
 from vvad_ros.results import Speaking, Turn, Voice
@@ -23,7 +22,6 @@ from vvad_ros.settings import FusionNodeSettings, FusionSettings
 
 _BOOL, _STAMPED = "std_msgs/msg/Bool", "vvad_ros/msg/VoiceActivity"
 _VIDEO_TIMEOUT, _AUDIO_TIMEOUT = 0.3, 0.5  # seconds without a message
-_AUDIO_STEP = 0.032  # audio this close behind an image is all that there will be
 
 
 class FusionNode(Node):
@@ -37,16 +35,19 @@ class FusionNode(Node):
         self._fuser = Fuser(self._settings.value)
         self._fused = output(self, msg.FusedSpeaking, "speaking/fused")
         self._turns = output(self, msg.Turn, "speaking/turns")
-        self._video = MatchedSubscription(
+        self._video = AutoSubscription(
             self, ["speaking"], ["vvad_ros/msg/Speaking"], self._on_video, depth=30
         )
-        self._audio = MatchedSubscription(
+        self._audio = AutoSubscription(
             self, ["voice_activity"], [_STAMPED, _BOOL], self._on_voice, depth=50, latched=True
         )
-        self._robot = MatchedSubscription(
+        self._robot = AutoSubscription(
             self, ["robot_speaking"], [_BOOL], self._on_robot, depth=10, latched=True
         )
-        self._waiting: deque[tuple[float, msg.Speaking]] = deque()  # with the time of arrival
+        # Each image's answer waits there with its stamp and its time of arrival.
+        self._aligner = Aligner[tuple[msg.Speaking, float, float]](
+            self._fuser.settings.audio_offset
+        )
         self._video_at = self._audio_at = -math.inf  # arrivals, on the monotonic clock
         self._audio_time = 0.0
         self._clock_offset: float | None = None  # from the monotonic clock to the stamps
@@ -69,11 +70,14 @@ class FusionNode(Node):
 
     def _adjust(self, changes: dict[str, Any]) -> None:
         self._fuser.settings = dataclasses.replace(self._settings.value, **changes)
+        self._aligner.audio_offset = self._fuser.settings.audio_offset
 
     def _on_video(self, message: msg.Speaking) -> None:
         if message.image_width or message.faces:  # and not the notice that images have stopped
             self._video_at = time.monotonic()
-            self._waiting.append((self._video_at, message))
+            stamp = header_time(message.header) or now(self)
+            deadline = self._video_at + self._node_settings.value.max_wait
+            self._aligner.add((message, stamp, self._video_at), stamp, deadline)
             self._release()
 
     def _on_voice(self, message: Any) -> None:
@@ -87,6 +91,7 @@ class FusionNode(Node):
         self._fuser.hear(Voice(stamp, message.active, probability, level))
         self._audio_at = time.monotonic()
         self._audio_time = stamp + self._settings.value.audio_offset
+        self._aligner.next_sound = stamp + PERIOD
         self._release()
 
     def _on_robot(self, message: Bool) -> None:
@@ -104,21 +109,16 @@ class FusionNode(Node):
 
     def _release(self) -> None:
         """Answer each image that the audio has caught up with, or that has waited long enough."""
-        moment = time.monotonic()
-        while self._waiting:
-            arrival, message = self._waiting[0]
-            stamp = header_time(message.header) or now(self) - (moment - arrival)
-            behind = self._hearing and self._audio_time < stamp - _AUDIO_STEP
-            if behind and moment - arrival < self._node_settings.value.max_wait:
-                return
-            self._waiting.popleft()
+        if not self._hearing:
+            self._aligner.next_sound = math.inf
+        for message, stamp, arrival in self._aligner.release(time.monotonic()):
             self._clock_offset = stamp - arrival
             self._answer(message.header, result_from(message), stamp)
 
     def _tick(self) -> None:
         self._release()
         moment = time.monotonic()
-        if self._waiting or moment - self._video_at < _VIDEO_TIMEOUT:
+        if self._aligner.waiting or moment - self._video_at < _VIDEO_TIMEOUT:
             return
         if self._hearing:
             self._clock_offset = self._audio_time - self._audio_at

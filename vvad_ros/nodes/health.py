@@ -6,9 +6,9 @@ from collections import deque
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
+from vvad_ros.core.clock import Clock, Tick
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.results import Speaking
-from vvad_ros.timeline import MAX_GAP
 
 _LOWEST_RATE = 8  # Hz; the model is trained down to about this
 _MOST_DROPPED = 0.2
@@ -20,7 +20,7 @@ class Health:
     def __init__(self) -> None:
         self._processed = self._dropped = self._broken = 0
         self._intervals: deque[float] = deque(maxlen=31)
-        self._stamp = 0.0
+        self._clock = Clock()
         self._result = Speaking()
         self._begin_span()
 
@@ -32,8 +32,8 @@ class Health:
 
     def arrived(self, stamp: float) -> None:
         """ROS 2 images carry no sequence number, so drops are read from gaps in the stamps."""
-        interval, self._stamp = stamp - self._stamp, stamp
-        if 0 < interval <= MAX_GAP:
+        if self._clock.advance(stamp) is Tick.ADVANCE:
+            interval = self._clock.interval
             self._intervals.append(interval)
             self._dropped += max(0, round(interval / statistics.median(self._intervals)) - 1)
 
@@ -71,7 +71,7 @@ class Health:
             level, message = DiagnosticStatus.WARN, "too few images a second to read lips"
         else:
             full = len(faces) >= detector.settings.max_faces
-            level, message = DiagnosticStatus.OK, "running" + ", at max_faces" * full
+            level, message = DiagnosticStatus.OK, "running, at max_faces" if full else "running"
         values = {
             "device": detector.device,
             "model": detector.settings.model,

@@ -10,8 +10,8 @@ from std_msgs.msg import Bool
 
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.matching import Corners, match_faces
-from vvad_ros.media.messages import result_from
-from vvad_ros.nodes.matched import MatchedSubscription
+from vvad_ros.messages.convert import result_from
+from vvad_ros.nodes.auto_subscription import AutoSubscription
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import OnceLog, output, run, steady_timer
 from vvad_ros.results import Face
@@ -64,7 +64,7 @@ class _Roster(Generic[T]):
     def __init__(self, node: Node, topic: str, open_topics: Callable[[str], T]) -> None:
         self.humans: dict[str, T] = {}
         self._open, self._log = open_topics, OnceLog(node, "an id")
-        self._list = MatchedSubscription(
+        self._list = AutoSubscription(
             node, [topic], ["hri_msgs/msg/IdsList"], lambda m: self._update(m.ids), latched=True
         )
 
@@ -110,7 +110,7 @@ class HriBridgeNode(Node):
             "/humans/voices/tracked",
             lambda key: _Human(self, Bool, f"/humans/voices/{key}/is_speaking"),
         )
-        self._answers = MatchedSubscription(
+        self._answers = AutoSubscription(
             self, ["speaking/fused", "speaking"], _ANSWERS, self._on_answer, depth=10
         )
         self._owners: dict[str, str] = {}  # the face that each voice was last matched to

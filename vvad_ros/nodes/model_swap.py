@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.models.checkpoint import architecture_of, check_weights, model_path
-from vvad_ros.runtime.onnx_runtime import converted_path
+from vvad_ros.runtime.setup.conversion import converted_path
 
 
 class _Conversion(NamedTuple):
@@ -37,7 +37,12 @@ class ModelSwap:
                 return True
             self.cancel()
             errors = tempfile.TemporaryFile()  # noqa: SIM115 - `cancel` closes it
-            command = [sys.executable, "-m", "vvad_ros.runtime.convert", str(path.absolute())]
+            command = [
+                sys.executable,
+                "-m",
+                "vvad_ros.runtime.setup.conversion",
+                str(path.absolute()),
+            ]
             ours = {**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)}
             process = subprocess.Popen(command, stderr=errors, env=ours)
         except OSError as error:

@@ -10,9 +10,8 @@ import vvad_ros.msg as msg
 from vvad_ros.errors import VvadError
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.encodings import decode
-from vvad_ros.media.messages import face_from
-from vvad_ros.nodes.conversions import messages
-from vvad_ros.nodes.image_input import ImageInput
+from vvad_ros.messages.convert import face_from, messages
+from vvad_ros.nodes.auto_subscription import ImageInput
 from vvad_ros.nodes.running import OnceLog, output, run, steady_timer
 
 _WAITING = 10  # how many images or answers wait for their other half

@@ -14,8 +14,8 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
+from vvad_ros.core.options import Option, Options
 from vvad_ros.errors import VvadError
-from vvad_ros.options import Option, Options
 
 T = TypeVar("T", bound=Options)
 

@@ -9,11 +9,10 @@ from sensor_msgs.msg import Image
 
 import vvad_ros.msg as msg
 from vvad_ros.errors import VvadError
-from vvad_ros.media.encodings import header_time
 from vvad_ros.media.inputs import open_source
 from vvad_ros.media.schedule import schedule
-from vvad_ros.nodes.conversions import messages
-from vvad_ros.nodes.matched import SilenceWatch
+from vvad_ros.messages.convert import header_time, messages
+from vvad_ros.nodes.auto_subscription import SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import LOSSLESS_DEPTH, Finished, linger, output, run, steady_timer
 from vvad_ros.settings import InputSettings, ReplaySettings
@@ -33,8 +32,8 @@ class ReplayNode(Node):
         self._source = open_source(settings.source, Parameters(self, InputSettings).value)
         if self._source.live and (settings.lossless or settings.rate != 1):
             raise VvadError("a camera sets its own pace: leave out rate and lossless")
-        self._cues = schedule(self._source, settings)
-        self._next = next(self._cues)  # a broken source fails now, not at the first subscriber
+        self._schedule = schedule(self._source, settings)
+        self._next = next(self._schedule)  # a broken source fails now, not at the first subscriber
         self._first_stamp = 0.0
         self._images = output(
             self, type(self._image(0)) if settings.lossless else Image, "image_raw"
@@ -60,7 +59,8 @@ class ReplayNode(Node):
                 self.get_logger().warning("waiting for an answer on speaking: is vvad_node active?")
         elif self._ended:
             linger()
-            skipped = f"; skipped {self._source.skipped} broken images" * bool(self._source.skipped)
+            count = self._source.skipped
+            skipped = f"; skipped {count} broken images" if count else ""
             self.get_logger().info(f"reached the end of {self._source.name}{skipped}")
             raise Finished
         else:
@@ -85,21 +85,21 @@ class ReplayNode(Node):
         )
 
     def _publish(self) -> None:
-        cue, lossless = self._next, self._settings.lossless
-        stamp = cue.stamp if lossless else self._first_stamp + cue.due
+        scheduled, lossless = self._next, self._settings.lossless
+        stamp = scheduled.stamp if lossless else self._first_stamp + scheduled.due
         stamp = time.time() if self._source.live else stamp
         if self._sim_clock:
             self._sim_clock.publish(Clock(clock=messages.stamp(stamp)))
         if self._audio:
-            for sound in cue.sounds:
+            for sound in scheduled.sounds:
                 header = messages.header(stamp + sound.time, self._settings.frame_id)
                 self._audio.publish(messages.audio(header, sound))
         image = self._image(stamp)
         self._images.publish(image)
         self._unanswered = image.header if lossless else None
         self._silence.heard()
-        self._next = next(self._cues, cue)
-        self._ended = self._next is cue
+        self._next = next(self._schedule, scheduled)
+        self._ended = self._next is scheduled
 
     def _image(self, stamp: float) -> Any:
         frame, header = self._next.frame, messages.header(stamp, self._settings.frame_id)

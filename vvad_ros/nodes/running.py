@@ -20,9 +20,10 @@ from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
+from vvad_ros.core.log import log
+from vvad_ros.core.tuning import tune_process
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.nodes.parameters import warn_of_unknown
-from vvad_ros.process import tune_process
 
 LOSSLESS_DEPTH = 1000  # of a topic of small messages, when a replay outruns its reader
 
@@ -36,7 +37,7 @@ class Finished(Exception):
 def run(name: str, make_node: Callable[[str], Node]) -> None:
     """Spin a node until a signal. Bad settings end the process with one line and status 1."""
     tune_process()
-    logging.getLogger("vvad_ros").addHandler(logging.NullHandler())  # a node logs through ROS
+    log.addHandler(logging.NullHandler())  # a node logs through ROS
     # rclpy's own handlers close the context first, which would rule out a last message.
     signals: list[int] = []
     for number in (signal.SIGINT, signal.SIGTERM):

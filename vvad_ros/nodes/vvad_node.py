@@ -11,11 +11,10 @@ from std_msgs.msg import Bool, Header
 import vvad_ros.msg as msg
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import GpuError, VvadError, first_line
-from vvad_ros.media.encodings import header_time, picture_of
-from vvad_ros.nodes.conversions import messages
+from vvad_ros.media.encodings import picture_of
+from vvad_ros.messages.convert import header_time, messages
+from vvad_ros.nodes.auto_subscription import ImageInput, SilenceWatch
 from vvad_ros.nodes.health import Health
-from vvad_ros.nodes.image_input import ImageInput
-from vvad_ros.nodes.matched import SilenceWatch
 from vvad_ros.nodes.model_swap import ModelSwap
 from vvad_ros.nodes.parameters import Parameters
 from vvad_ros.nodes.running import LOSSLESS_DEPTH, OnceLog, linger, now, output, run, steady_timer

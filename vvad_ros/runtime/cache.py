@@ -34,13 +34,8 @@ def face_network(name: str, suffix: str) -> Path:
     return folder() / f"{name}-{_FACE_CONVERSION}{suffix}"
 
 
-def converted_face_network(name: str, suffix: str) -> Path:
-    """The same, made now if an older release filled the cache."""
-    if not (path := face_network(name, suffix)).is_file():
-        from vvad_ros.runtime.provision import convert_face_network
-
-        convert_face_network(name)
-    return path
+def require_face_network(name: str, suffix: str) -> Path:
+    return require(face_network(name, suffix).name)
 
 
 def damaged(path: Path, cause: str) -> VvadError:

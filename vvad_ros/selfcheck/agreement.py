@@ -6,26 +6,26 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vvad_ros.core.geometry import Pose, separation
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.faces.geometry import Pose, separation
-from vvad_ros.faces.mouths import MouthTracker
-from vvad_ros.faces.track import Reading
+from vvad_ros.faces.track import MouthReading
+from vvad_ros.faces.tracker import FaceTracker
 from vvad_ros.faces.views import views_of
+from vvad_ros.runtime.engine import Runtime
 from vvad_ros.runtime.faults import NotFinite, check_finite, device_fault
-from vvad_ros.runtime.networks import Runtime
-from vvad_ros.selfcheck.scenes import FPS, Scene, read_demo_clip
+from vvad_ros.selfcheck.scenes import FPS, DemoScene, read_demo_clip
 from vvad_ros.settings import Settings
 
 #: Between them they run every graph of the GPU, and decode a JPEG at a reduced size.
-START_SCENES = (Scene("JPEG", 640, 480, 1, 30), Scene("BGR", 640, 240, 3, 20))
+START_SCENES = (DemoScene("JPEG", 640, 480, 1, 30), DemoScene("BGR", 640, 240, 3, 20))
 
 
 class SeenFace(NamedTuple):
     pose: Pose
-    reading: Reading | None
+    reading: MouthReading | None
 
 
-class Answers(NamedTuple):
+class SceneResult(NamedTuple):
     frames: list[list[SeenFace]]
     ids: int  # how many were given out
     detections: list[np.ndarray]  # both detectors' raw outputs, for the first image
@@ -55,13 +55,13 @@ def self_check(gpu: Runtime, checkpoint: Path) -> str:
 
     It also leaves an engine recorded and warm, for the detector to take.
     """
-    gpu.cpu.reader(checkpoint)  # a model that the CPU cannot load is no fault of the GPU's
+    gpu.cpu.load_model(checkpoint)  # a model that the CPU cannot load is no fault of the GPU's
     try:
-        if (reader := gpu.reader(checkpoint)) is gpu.proven:
+        if (reader := gpu.load_model(checkpoint)) is gpu.proven:
             return ""
         clip = read_demo_clip()
         for scene in START_SCENES:
-            if fault := compare(gpu, scene, clip, checkpoint).fault:
+            if fault := compare_devices(gpu, scene, clip, checkpoint).fault:
                 return f"in its self-check, {fault}"
     except Exception as error:  # whatever stopped the check, the GPU has not passed it
         return explain(error)
@@ -75,7 +75,9 @@ def explain(error: Exception) -> str:
     return device_fault(error) or f"its self-check could not run: {name}{first_line(error)}"
 
 
-def compare(runtime: Runtime, scene: Scene, clip: list[np.ndarray], checkpoint: Path) -> Agreement:
+def compare_devices(
+    runtime: Runtime, scene: DemoScene, clip: list[np.ndarray], checkpoint: Path
+) -> Agreement:
     try:
         expected = play(runtime.cpu, scene, clip, checkpoint)
     except NotFinite as error:
@@ -99,25 +101,30 @@ def compare(runtime: Runtime, scene: Scene, clip: list[np.ndarray], checkpoint: 
     return Agreement(differences, "")
 
 
-def play(runtime: Runtime, scene: Scene, clip: list[np.ndarray], checkpoint: Path) -> Answers:
-    tracker, settings, frames = MouthTracker(runtime), Settings(max_faces=scene.faces), []
-    engine = tracker.engine
-    engine.use(runtime.reader(checkpoint))
+def play(
+    runtime: Runtime, scene: DemoScene, clip: list[np.ndarray], checkpoint: Path
+) -> SceneResult:
+    engine, settings, frames = runtime.engine(), Settings(max_faces=scene.faces), []
+    tracker = FaceTracker(engine)
+    engine.set_model(runtime.load_model(checkpoint))
     # Either detector finds most faces alone, so tracking would not show that one is wrong.
-    engine.show(next(scene.pictures(clip)))
+    engine.set_image(next(scene.pictures(clip)))
     views = views_of(scene.width, scene.height)[:2]
-    detections = [a for v in views for a in engine.scan(v.detector, [v.place], v.size, False)()[0]]
+    detections = [
+        a for v in views for a in engine.run_network(v.detector, [v.place], v.size, False)()[0]
+    ]
     check_finite("detector", *detections)
     for number, picture in enumerate(scene.pictures(clip)):
         mouths = tracker.update(picture, number / FPS, settings) or []
         frames.append([SeenFace(m.track.pose, m.track.reading) for m in mouths])
-    return Answers(frames, tracker.tracker.next_id - 1, detections)
+    runtime.release(engine)
+    return SceneResult(frames, tracker.next_id - 1, detections)
 
 
 def _differences(
-    found: Answers, expected: Answers, pairs: list[tuple[SeenFace, SeenFace]]
+    found: SceneResult, expected: SceneResult, pairs: list[tuple[SeenFace, SeenFace]]
 ) -> Differences:
-    nothing = Reading(0, 0, 0)
+    nothing = MouthReading(0, 0, 0)
     readings = np.array([[face.reading or nothing for face in pair] for pair in pairs])
     detections = max(
         float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))

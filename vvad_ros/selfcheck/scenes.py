@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vvad_ros.media.image_files import open_image
-from vvad_ros.pictures import YUYV, Packed, Picture, Planar, as_picture
+from vvad_ros.core.image_files import open_image
+from vvad_ros.core.pictures import YUYV, Packed, Picture, Planar, as_picture
 from vvad_ros.runtime import cache
 
 FPS = 30
@@ -46,7 +46,7 @@ FORMATS: dict[str, Callable[[np.ndarray], Picture]] = {
 }
 
 
-class Scene(NamedTuple):
+class DemoScene(NamedTuple):
     format: str
     width: int
     height: int
@@ -58,7 +58,6 @@ class Scene(NamedTuple):
         return f"{self.format} {self.width}x{self.height}, {people}"
 
     def pictures(self, clip: list[np.ndarray]) -> Iterator[Picture]:
-        """New ones at each call, since a JPEG remembers how it was decoded."""
         return (FORMATS[self.format](self._image(clip, n)) for n in range(self.frames))
 
     def _image(self, clip: list[np.ndarray], number: int) -> np.ndarray:

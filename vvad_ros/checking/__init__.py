@@ -1,1 +1,0 @@
-"""Comparing who spoke when in a recording with what is expected of it."""

@@ -1,0 +1,1 @@
+"""Labelled recordings, and the mouth crops that are cut from them."""

@@ -1,0 +1,104 @@
+"""Labelling recordings from their own sound, into a labelled folder."""
+
+import dataclasses
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from tqdm import tqdm
+
+from vvad_ros.core.files import check_destinations
+from vvad_ros.core.log import log
+from vvad_ros.core.spans import Span
+from vvad_ros.datasets.by_ear import label_by_ear
+from vvad_ros.datasets.clip import Clip
+from vvad_ros.datasets.corpus import CLIPS, SPEECH, write_corpus
+from vvad_ros.datasets.public_sets import read_public_set
+from vvad_ros.errors import GpuError, VvadError
+from vvad_ros.media.inputs import recordings_in
+from vvad_ros.offline.pipeline import Pipeline, Setup
+
+
+class LabelResult(NamedTuple):
+    clips: list[Clip]
+    errors: list[VvadError]  # a recording that cannot be labelled costs only its own labels
+
+
+def label(
+    recordings: Sequence[Path],
+    output: Path,
+    setup: Setup | None = None,
+    person: str = "",
+    no_off_screen: bool = False,
+) -> LabelResult:
+    """Write `clips.csv` and `speech.csv` in the folder `output`. No recording is copied."""
+    labeller = _Labeller(setup or Setup(), person.strip(), no_off_screen)
+    if any((output / name).exists() for name in (CLIPS, SPEECH)):
+        raise VvadError(
+            f"{output} already holds labels, which may have been corrected: write to another "
+            "folder, and give `vvad train` both"
+        )
+    output.mkdir(parents=True, exist_ok=True)
+    check_destinations([output / CLIPS, output / SPEECH], [])
+    try:
+        for path in recordings:
+            labeller.add(path)
+    finally:  # an interrupted run keeps the recordings that it finished
+        if labeller.clips:
+            write_corpus(output, list(labeller.clips.values()), labeller.notes)
+            log.info(f"Wrote {output / CLIPS} and {output / SPEECH}")
+    return LabelResult(list(labeller.clips.values()), labeller.errors)
+
+
+class _Labeller:
+    def __init__(self, setup: Setup, person: str, solo: bool) -> None:
+        self._pipeline = Pipeline(dataclasses.replace(setup, audio=True))
+        self._inputs, self._person, self._solo = setup.inputs, person, solo
+        self.clips: dict[Path, Clip] = {}
+        self.notes: dict[tuple[Path, Span], str] = {}
+        self.errors: list[VvadError] = []
+
+    def add(self, path: Path) -> None:
+        with self._surviving():
+            if public := read_public_set(path, self._by_ear):
+                self.clips |= {clip.path.resolve(): clip for clip in public}
+                log.info(f"{path}: {len(public)} recordings of {public[0].group}")
+                return
+            for recording in tqdm(recordings_in(path), "Labelling", leave=False, disable=None):
+                if recording.resolve() not in self.clips:
+                    with self._surviving():
+                        clip = Clip(recording, self._person_in(recording), inputs=self._inputs)
+                        self.clips[recording.resolve()] = self._by_ear(clip)
+
+    @contextmanager
+    def _surviving(self) -> Iterator[None]:
+        try:
+            yield
+        except GpuError:
+            raise
+        except VvadError as error:
+            self.errors.append(error)
+            log.error(error)
+
+    def _person_in(self, recording: Path) -> str:
+        """Faces are not recognised, so unless told, each recording is of someone new."""
+        taken = {clip.person.casefold() for clip in self.clips.values()}
+        stem = recording.resolve().stem
+        names = (stem if n == 1 else f"{stem} ({n})" for n in itertools.count(1))
+        return self._person or next(name for name in names if name.casefold() not in taken)
+
+    def _by_ear(self, clip: Clip) -> Clip:
+        clip, reasons, seconds = label_by_ear(clip, self._pipeline, self._solo)
+        self.notes |= {(clip.path, span): "model-labelled" for span in clip.speech}
+        self.notes |= {(clip.path, span): reason for span, reason in reasons.items()}
+        lost: dict[str, float] = defaultdict(float)
+        for (start, end), reason in reasons.items():
+            lost[reason] += end - start
+        spoken = sum(end - start for start, end in clip.speech)
+        parts = [f"{clip.path}: {spoken:.1f} of {seconds:.1f} s is speech"]
+        parts += [f"{time:.1f} s left out ({reason})" for reason, time in lost.items()]
+        log.info(", ".join(parts))
+        return clip

@@ -1,0 +1,168 @@
+"""Between our results and ROS messages. rclpy and rosbags each have their own classes for them."""
+
+import array
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from vvad_ros.audio.sound import Sound
+from vvad_ros.core.pictures import Picture, Planar
+from vvad_ros.results import Box, Face, Fused, Speaking, Turn, Voice
+
+SPEAKING_TYPE, FUSED_TYPE = "vvad_ros/msg/Speaking", "vvad_ros/msg/FusedSpeaking"
+RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+
+
+class Messages:
+    """`kind` gives a type's class by its name, and `pack` makes a flat array into a field."""
+
+    def __init__(self, kind: Callable[[str], Any], pack: Callable[[np.ndarray], Any]) -> None:
+        self._kind, self._pack = kind, pack
+
+    def stamp(self, seconds: float) -> Any:
+        sec, microsec = divmod(round(min(max(seconds, 0), 2**31 - 1) * 1e6), 10**6)
+        return self._kind("builtin_interfaces/msg/Time")(sec=sec, nanosec=1000 * microsec)
+
+    def header(self, seconds: float, frame_id: str = "") -> Any:
+        return self._kind("std_msgs/msg/Header")(stamp=self.stamp(seconds), frame_id=frame_id)
+
+    def same_header(self, other: Any) -> Any:
+        """From either library's, or ROS 1's."""
+        header = self.header(0, other.frame_id)
+        header.stamp.sec, header.stamp.nanosec = other.stamp.sec, other.stamp.nanosec
+        return header
+
+    def flag(self, value: bool) -> Any:
+        return self._kind("std_msgs/msg/Bool")(data=value)
+
+    def speaking(self, header: Any, result: Speaking) -> Any:
+        fields = self._shared_fields(result)
+        return self._kind(SPEAKING_TYPE)(header=header, observable=result.observable, **fields)
+
+    def fused(self, header: Any, result: Fused) -> Any:
+        return self._kind(FUSED_TYPE)(
+            header=header,
+            off_screen=result.off_screen,
+            uses_video=result.uses_video,
+            uses_audio=result.uses_audio,
+            **self._shared_fields(result),
+        )
+
+    def turn(self, header: Any, turn: Turn) -> Any:
+        kind = self._kind("vvad_ros/msg/Turn")
+        return kind(
+            header=header,
+            event=kind.START if turn.end is None else kind.END,
+            speaker=turn.speaker,
+            start=self.stamp(turn.start),
+            end=self.stamp(turn.end or 0),
+        )
+
+    def voice(self, voice: Voice, frame_id: str = "") -> Any:
+        return self._kind("vvad_ros/msg/VoiceActivity")(
+            header=self.header(voice.time, frame_id),
+            active=voice.active,
+            probability=voice.probability,
+            level=voice.level,
+        )
+
+    def audio(self, header: Any, sound: Sound) -> Any:
+        return self._kind("vvad_ros/msg/Audio")(
+            header=header,
+            sample_rate=sound.rate,
+            channels=sound.samples.shape[1],
+            samples=self._pack(sound.samples.ravel()),
+        )
+
+    def image(self, header: Any, image: np.ndarray) -> Any:
+        """From 8-bit BGR or grey."""
+        return self._raw(header, len(image), "bgr8" if image.ndim == 3 else "mono8", image)
+
+    def exact_image(self, header: Any, picture: Picture, original: Any = None) -> Any:
+        """One in which the detector finds the very pixels of `picture`, or of its message."""
+        if original is None and isinstance(picture, Planar):
+            return self._raw(header, picture.size[1], "nv12", picture.nv12())
+        if original is None:
+            return self.image(header, picture.array())
+        if not hasattr(original, "encoding"):
+            return self.compressed(header, original.format, original.data)
+        names = ("height", "width", "encoding", "is_bigendian", "step")
+        fields = {name: getattr(original, name) for name in names}
+        return self._kind(RAW)(header=header, data=self._pack(original.data), **fields)
+
+    def compressed(self, header: Any, name: str, data: np.ndarray) -> Any:
+        return self._kind(COMPRESSED)(header=header, format=name, data=self._pack(data))
+
+    def _raw(self, header: Any, height: int, encoding: str, rows: np.ndarray) -> Any:
+        return self._kind(RAW)(
+            header=header,
+            height=height,
+            width=rows.shape[1],
+            encoding=encoding,
+            is_bigendian=0,
+            step=rows[0].size,
+            data=self._pack(rows.ravel()),
+        )
+
+    def _shared_fields(self, result: Speaking) -> dict[str, Any]:
+        return {
+            "speaking": result.speaking,
+            "probability": result.probability,
+            "faces": [self._face(face) for face in result.faces],
+            "image_width": result.image_size[0],
+            "image_height": result.image_size[1],
+        }
+
+    def _face(self, face: Face) -> Any:
+        x, y, width, height = face.box
+        box = self._kind("sensor_msgs/msg/RegionOfInterest")(
+            x_offset=x, y_offset=y, width=width, height=height, do_rectify=False
+        )
+        return self._kind("vvad_ros/msg/Face")(**vars(face) | {"box": box})
+
+
+def result_from(message: Any) -> Speaking:
+    """From a `Speaking` or a `FusedSpeaking`."""
+    faces, size = tuple(map(face_from, message.faces)), (message.image_width, message.image_height)
+    if hasattr(message, "off_screen"):
+        return Fused(faces, size, message.off_screen, message.uses_video, message.uses_audio)
+    return Speaking(faces, size)
+
+
+def face_from(message: Any) -> Face:
+    roi = message.box
+    return Face(
+        message.id,
+        message.speaking,
+        message.probability,
+        message.observable,
+        Box(roi.x_offset, roi.y_offset, roi.width, roi.height),
+        message.mouth_opening,
+        message.region,
+    )
+
+
+@functools.cache
+def message_class(name: str) -> Any:
+    package, _, kind = name.split("/")
+    return getattr(importlib.import_module(f"{package}.msg"), kind)
+
+
+def _pack(values: np.ndarray) -> Any:
+    packed = array.array(values.dtype.char)  # any other type is checked item by item, in Python
+    packed.frombytes(values.data.cast("B"))
+    return packed
+
+
+messages = Messages(message_class, _pack)
+
+
+def header_time(header: Any) -> float:
+    """A header's stamp in seconds; 0 if its driver set none.
+
+    It is cut to microseconds, which a float holds exactly enough wherever time is counted from.
+    """
+    return float(header.stamp.sec + header.stamp.nanosec // 1000 / 1e6)

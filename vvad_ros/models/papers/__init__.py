@@ -1,1 +1,0 @@
-"""The systems of the two papers that docs/papers.md describes."""

@@ -1,0 +1,1 @@
+"""Running the detector over recordings, and writing or checking what it says."""

@@ -1,0 +1,1 @@
+"""Comparing who spoke when in a recording with what is expected."""

@@ -1,0 +1,95 @@
+"""What is expected of a recording: rows of a CSV file, or the answers recorded in a bag."""
+
+import math
+import re
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from vvad_ros.core.csv_files import Row, comparable_path, read_table, write_table
+from vvad_ros.errors import VvadError
+from vvad_ros.media.bag import Bag
+from vvad_ros.media.inputs import bag_paths
+from vvad_ros.messages.convert import FUSED_TYPE, SPEAKING_TYPE
+from vvad_ros.offline.speech_log import FaceLog, Speech
+from vvad_ros.results import OFF_SCREEN
+from vvad_ros.settings import InputSettings
+
+_ID = re.compile(r"(?:face\s*)?(\d{1,10})(?:[.,]0+)?")
+_NAMES = {"": None, "anyone": None, "off screen": OFF_SCREEN, "offscreen": OFF_SCREEN}
+
+
+class Expectation(NamedTuple):
+    speech: list[Speech]
+    covers: tuple[float, float] = (-math.inf, math.inf)  # it says nothing of other times
+    #: Where a bag's times count from. A file's count from the first frame.
+    first_stamp: float | None = None
+
+
+def read_expectation(path: Path, recording: str, fused: bool, topic: str) -> Expectation:
+    if not path.exists():
+        raise VvadError(f"{path} does not exist: check the path, or write it with --update")
+    if paths := bag_paths(path):
+        return _recorded(Bag(str(path), paths, InputSettings()), fused, topic)
+    rows = _rows(path)
+    sources = {_source(row) for row in rows}
+    if len(sources) > 1:
+        ours = comparable_path(recording)
+        named = sources & {ours} or {s for s in sources if s.name == ours.name}
+        if len(named) != 1:
+            raise VvadError(
+                f"{path} is about several recordings, and {len(named)} of them are named "
+                f"{ours.name}: give this one a file of its own"
+            )
+        rows = [row for row in rows if _source(row) in named]
+    return Expectation([_speech(row) for row in rows if row.label() != "silent"])
+
+
+def check_replaceable(path: Path) -> None:
+    """It is new, or all that it holds is one recording's expectation."""
+    if bag_paths(path):
+        raise VvadError(f"--update writes CSV, and {path} is a bag: use `vvad run --bag` for one")
+    if path.exists() and path.stat().st_size and len(set(map(_source, _rows(path)))) > 1:
+        raise VvadError(f"{path} is about other recordings too: give this one a file of its own")
+
+
+def write_expectation(path: Path, speech: Iterable[Speech]) -> None:
+    rows = []
+    for start, end, face, place, _ in speech:
+        x, y = (f"{share:.3f}" for share in place) if place else ("", "")
+        rows.append([str(face), f"{start:.3f}", f"{end:.3f}", x, y])
+    write_table(path, ["face", "start", "end", "x", "y"], rows)
+
+
+def _recorded(bag: Bag, fused: bool, topic: str) -> Expectation:
+    face_log, first = FaceLog(bag.name), None
+    for stamp, result in bag.answers(FUSED_TYPE if fused else SPEAKING_TYPE, topic):
+        if all(result.image_size):  # and not the notice that images have stopped
+            first = stamp if first is None else first
+            face_log.add(round(stamp - first, 6), result)
+    if first is None or bag.skipped:
+        raise bag.error(bag.first_fault or "it holds no answer to an image: record it again")
+    speech = list(face_log.speech())
+    earliest = min([0, *(span.start for span in speech)])
+    return Expectation(speech, (earliest, face_log.speech_log.duration), first)
+
+
+def _rows(path: Path) -> list[Row]:
+    return read_table(path, ["start", "end"])
+
+
+def _source(row: Row) -> PurePosixPath:
+    return comparable_path(row.cells.get("source") or row.cells.get("file", ""))
+
+
+def _speech(row: Row) -> Speech:
+    name, place = (row.cells.get("face") or row.cells.get("speaker", "")).lower(), row.place()
+    if found := _ID.fullmatch(name):
+        face: int | None = int(found[1])
+    elif name in _NAMES or place:
+        face = _NAMES.get(name)
+    else:
+        raise row.error(
+            f"face is {name!r}: write its id, leave it empty for anyone, or add x and y"
+        )
+    return Speech(*row.span(signed=True), face, place, row.label() == "unsure")

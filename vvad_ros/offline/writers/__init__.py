@@ -1,0 +1,1 @@
+"""What `vvad run` can write."""

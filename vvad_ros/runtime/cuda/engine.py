@@ -1,0 +1,205 @@
+"""The GPU's engine: an image goes up, and all that reads it runs on the device."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from vvad_ros.core.crops import PATCH_SIZE
+from vvad_ros.core.geometry import Pose
+from vvad_ros.core.pictures import Picture
+from vvad_ros.core.sampling import Size
+from vvad_ros.models.face_models import (
+    LARGEST_INPUTS,
+    MESH,
+    RIGID_POINTS,
+    anchors_of,
+)
+from vvad_ros.runtime.cuda.flow import LucasKanade
+from vvad_ros.runtime.cuda.graphs import Eager, Function, Graph, Pending
+from vvad_ros.runtime.cuda.sampling import Pyramid
+from vvad_ros.runtime.engine import SLOTS, Engine, Job, MouthModel
+from vvad_ros.runtime.step import StepInputs, coarsest_cut, step
+
+#: One function's programs, by the number of rows that each takes, from the fewest.
+_Programs = dict[int, Eager | Graph]
+
+_BATCHES = (1, 8)  # fewer faces are padded to the next of these, and more take several launches
+_FIRST_CAPACITY = 3840 * 2160  # pixels; for a larger image, the graphs are recorded once more
+_SINGLE = {"c": np.complex64, "f": np.float32, "i": np.int64}
+
+
+class TorchEngine(Engine):
+    """All its graphs are recorded in `set_model`. None depends on the image's size, a view's size
+    or the number of faces, so no frame waits for a recording."""
+
+    arrays: Any = torch
+
+    def __init__(self, networks: Mapping[str, nn.Module], device: str, graphs: bool) -> None:
+        self._networks, self._device = networks, device
+        self._stream = torch.cuda.Stream() if graphs else None
+        self._pool = torch.cuda.graph_pool_handle() if graphs else None
+        self._network_programs: dict[str, _Programs] = {}
+        self._step_programs: dict[bool, _Programs] = {}
+        self.model: Any = None
+        self.set_image(None)
+        with self._on_stream():
+            self.flow: Any = LucasKanade().to(device)
+            self.patches = torch.zeros(SLOTS, *PATCH_SIZE[::-1], device=device)
+            self.crops = torch.zeros(SLOTS, 0, 0, device=device)
+            self._allocate(_FIRST_CAPACITY)
+
+    def set_model(self, model: MouthModel) -> None:
+        if self._stream:
+            self._stream.wait_stream(torch.cuda.current_stream())  # which brings the weights
+        with self._on_stream():
+            if model is self.model:
+                self.states.zero_()
+                return
+            self.model = model
+            self.states: Tensor = torch.zeros(SLOTS, model.state_size, device=self._device)
+            if tuple(self.crops.shape)[:0:-1] != model.crop.size:
+                self.crops = torch.zeros(SLOTS, *model.crop.size[::-1], device=self._device)
+            self._record()
+
+    def set_image(self, picture: Picture | None) -> None:
+        self._picture: Any = picture
+        self._loaded: set[Pyramid] = set()  # most images of an empty room are never read
+        if picture and (pixels := picture.size[0] * picture.size[1]) > self._grey.capacity:
+            with self._on_stream():
+                self._allocate(pixels)
+                self._record()
+
+    def run_network(
+        self, network: str, places: Sequence[Pose], size: Size, background: bool
+    ) -> Job:
+        """A detector's view is put in the top left corner of a canvas of one size."""
+        canvas, sizes = LARGEST_INPUTS[network], np.tile(size, (len(places), 1))
+        whole = Pose((complex(*canvas) - complex(*size)) / (2 * size[0]), canvas[0] / size[0])
+        rectangles = np.array([place.place(whole) for place in places], complex)
+        with self._on_stream():
+            self._load(self._colour, self._picture.colour)
+            self._colour.halve_for(abs(rectangles[:, 1]).max() / canvas[0])
+            pending = _start(self._network_programs[network], [rectangles, sizes])
+
+        def job() -> list[Sequence[np.ndarray]]:
+            outputs = pending() if size == canvas else _within(size, network, pending())
+            return list(zip(*outputs, strict=True))
+
+        return job
+
+    def step(self, inputs: StepInputs, follow: bool) -> np.ndarray:
+        with self._on_stream():
+            self._load(self._grey, self._picture.grey)
+            self._grey.halve_for(coarsest_cut(inputs, self.model.crop))
+            (report,) = _start(self._step_programs[follow], inputs)()
+        return report
+
+    def clear_state(self, slot: int) -> None:
+        with self._on_stream():
+            self.states[slot].zero_()
+
+    def cut(self, places: Pose, size: Size) -> Tensor:
+        return self._grey.cut(places, size)[..., 0]
+
+    def _load(self, pyramid: Pyramid, read: Callable[[], np.ndarray]) -> None:
+        if pyramid not in self._loaded:
+            halvings = self._picture.halvings
+            width, height = (max(1, side >> halvings) for side in self._picture.size)
+            pyramid.load(read()[:height, :width], halvings)
+            self._loaded.add(pyramid)
+
+    def _allocate(self, pixels: int) -> None:
+        self._wait()
+        self._grey, self._colour = (Pyramid(n, pixels, self._device) for n in (1, 3))
+        for pyramid in (self._grey, self._colour):  # CUDA loads each kernel at its first use
+            pyramid.load(np.zeros((64, 64), np.uint8))
+            pyramid.halve_for(4)
+
+    def _record(self) -> None:
+        """A graph holds the addresses of the image, the weights and the states.
+
+        The examples are for slot 0, so the faces' memory stays as it is. The old graphs go last,
+        since torch cannot record into a pool that has lost all its graphs.
+        """
+        self._wait()
+        scans, steps = {}, {}
+        for network, canvas in LARGEST_INPUTS.items():
+            example = [np.ones((1, 2), complex), np.array([canvas])]
+            batches = _BATCHES if network == MESH else (1,)
+            scans[network] = self._programs(partial(self._run_network, network), example, batches)
+        inputs = StepInputs(
+            np.zeros(1, int),
+            np.ones((1, 6), complex),
+            np.ones((1, RIGID_POINTS), complex),
+            np.ones((1, 1)),
+        )
+        for follow in (True, False):
+            steps[follow] = self._programs(partial(self._step, follow), inputs, _BATCHES)
+        self._network_programs, self._step_programs = scans, steps
+
+    def _programs(
+        self, function: Function, example: Sequence[np.ndarray], batches: Sequence[int]
+    ) -> _Programs:
+        if not self._stream:
+            return dict.fromkeys(batches, Eager(function, self._device))
+        return {n: Graph(function, _padded(example, n), self._device, self._pool) for n in batches}
+
+    def _step(self, follow: bool, *inputs: Tensor) -> list[Tensor]:
+        return [step(self, StepInputs(*inputs), follow)]
+
+    def _run_network(self, network: str, rectangles: Tensor, sizes: Tensor) -> Sequence[Tensor]:
+        canvas = LARGEST_INPUTS[network]
+        cuts = self._colour.cut(rectangles.unbind(1), canvas, black_outside=True)
+        if network == MESH:
+            cuts = cuts - cuts.amin((1, 2, 3), keepdim=True)
+            cuts = cuts * (255 / cuts.amax((1, 2, 3), keepdim=True).clamp(min=1))
+            return self._networks[network](cuts)
+        columns, rows = (torch.arange(n, device=self._device) for n in canvas)
+        used = (columns < sizes[0, 0]) & (rows[:, None] < sizes[0, 1])
+        return self._networks[network](cuts, used)
+
+    def _wait(self) -> None:
+        """Until nothing runs that reads memory which is about to be freed."""
+        if self._stream:
+            self._stream.synchronize()
+
+    @contextlib.contextmanager
+    def _on_stream(self) -> Iterator[None]:
+        stream = torch.cuda.stream(self._stream) if self._stream else contextlib.nullcontext()
+        with stream, torch.no_grad():
+            yield
+
+
+def _start(programs: _Programs, arrays: Sequence[np.ndarray]) -> Pending:
+    """Run any number of rows, in as few launches as the programs' batches allow."""
+    count, most, launches = len(arrays[0]), max(programs), []
+    for first in range(0, count, most):
+        rows = [array[first : first + most] for array in arrays]
+        batch = next(batch for batch in programs if batch >= len(rows[0]))
+        launches.append(programs[batch].start(_padded(rows, batch)))
+
+    def finish() -> list[np.ndarray]:
+        results = [pending() for pending in launches]
+        return [np.concatenate(parts)[:count] for parts in zip(*results, strict=True)]
+
+    return finish
+
+
+def _padded(arrays: Sequence[np.ndarray], batch: int) -> list[np.ndarray]:
+    """The last row is repeated, so whatever it writes is written again and no more."""
+    rows = np.minimum(np.arange(batch), len(arrays[0]) - 1)
+    return [array[rows].astype(_SINGLE[array.dtype.kind]) for array in arrays]
+
+
+def _within(size: Size, detector: str, outputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """Of a detector's answers for its whole canvas, those for the view in the corner."""
+    canvas = LARGEST_INPUTS[detector]
+    anchors = anchors_of(detector, *canvas) + complex(*canvas) / 2
+    inside = (anchors.real < size[0]) & (anchors.imag < size[1])
+    by_anchor = (output.reshape(len(output), len(anchors), -1) for output in outputs)
+    return [output[:, inside].reshape(len(output), -1) for output in by_anchor]

@@ -1,0 +1,1 @@
+"""Filling the model cache: downloading, importing and exporting the networks."""

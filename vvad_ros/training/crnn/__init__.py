@@ -1,0 +1,1 @@
+"""Training our own model, the CRNN."""

@@ -1,1 +1,0 @@
-"""Training the papers' systems, as the papers do."""
