@@ -19,7 +19,7 @@ import numpy as np
 from timing.bench import Targets, cpu_seconds, megabytes, row, table
 from timing.recordings import write_video
 from timing.scenes import FPS, LOOP, Footage, Scene
-from vvad_ros.core.tuning import tune_process
+from vvad_ros.core.processes import tune_process
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.settings import Settings
 

@@ -25,24 +25,22 @@ import numpy as np
 import torch
 
 from vvad_ros.core.crops import CROP_SIDE
+from vvad_ros.core.processes import tune_process
 from vvad_ros.core.sampling import cut_grey
-from vvad_ros.core.tuning import tune_process
 from vvad_ros.datasets.crop_store import STORED_MOUTH, STORED_SIDE, Footage, scratch_crops
 from vvad_ros.doctor.devices import check_cpu, check_gpu
 from vvad_ros.doctor.findings import FAULT, OK, Finding, print_section, run_check
+from vvad_ros.faces.self_check import FPS, DemoScene, play, read_demo_clip
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.device import open_runtime, resolve_device
 from vvad_ros.runtime.faults import reporting_gpu_faults
 from vvad_ros.runtime.setup.provision import ASSETS, conversions
-from vvad_ros.selfcheck.agreement import play
-from vvad_ros.selfcheck.scenes import FPS, DemoScene, read_demo_clip
 from vvad_ros.settings import Settings
 from vvad_ros.training.crnn.sampler import Sampler
 from vvad_ros.training.crnn.trainer import Plan, fit_crnn
-from vvad_ros.training.loop import ResumeFile
-from vvad_ros.training.process_group import ProcessGroup
+from vvad_ros.training.loop import ProcessGroup, ResumeFile
 
 PLAN = Plan(steps=100, batch=12, seed=0, adapting=False)
 BENCHMARK_SCENES = "640x480, 1|1280x720, 8|1920x1080, 1"

@@ -15,7 +15,7 @@ from vvad_ros.media.drawing import annotate
 from vvad_ros.media.encodings import decode, picture_of
 from vvad_ros.media.inputs import open_source
 from vvad_ros.offline.checking.check import check
-from vvad_ros.offline.pipeline import Pipeline, Setup
+from vvad_ros.offline.pipeline import Pipeline
 from vvad_ros.offline.run import Outputs, run
 from vvad_ros.papers.settings import ComparisonSettings, PaperSettings
 from vvad_ros.results import Box, Face, Fused, Speaking, Turn, Voice
@@ -26,6 +26,7 @@ from vvad_ros.settings import (
     FusionTrainingSettings,
     InputSettings,
     Settings,
+    Setup,
     TrainingSettings,
 )
 from vvad_ros.testing import assert_speaking

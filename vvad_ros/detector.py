@@ -1,4 +1,4 @@
-"""The one pipeline behind the node, the command line and the Python API."""
+"""Who is speaking in one camera's images. The node, the commands and the API all run this."""
 
 import dataclasses
 import weakref
@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
+from vvad_ros.core.geometry import parse_regions, region_at
 from vvad_ros.core.log import log
 from vvad_ros.core.pictures import Picture
-from vvad_ros.core.regions import parse_regions, region_at
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.faces.mouth_state import MouthStateFilter
+from vvad_ros.faces.self_check import self_check
 from vvad_ros.faces.tracker import FaceTracker, TrackedFace
 from vvad_ros.models.checkpoint import model_path
 from vvad_ros.results import Face, Speaking
+from vvad_ros.runtime.base import Runtime
 from vvad_ros.runtime.device import runtime_for
-from vvad_ros.runtime.engine import MouthModel, Runtime
 from vvad_ros.runtime.faults import NotFinite, device_fault
-from vvad_ros.selfcheck.agreement import self_check
 from vvad_ros.settings import Settings
 
 
@@ -34,47 +34,15 @@ class SpeakingDetector:
         self._settings = settings or Settings()
         self.gpu_fault = ""  #: why it has left the GPU for the CPU, if it has
         self._result = Speaking()
+        self._filters: dict[int, MouthStateFilter] = {}
         self._runtime = runtime or runtime_for(self._settings)
         try:
-            if cause := self._runtime.fault or self._self_check(self._settings.model):
+            if cause := self_check(self._runtime, model_path(self._settings.model)):
                 self._leave_gpu(cause, first_id)
             else:
                 self._start(first_id)
         except RuntimeError as error:
             self._leave_gpu(self._gpu_cause(error), first_id)
-
-    def _start(self, first_id: int) -> None:
-        self._engine = self._runtime.engine()
-        weakref.finalize(self, self._runtime.release, self._engine)
-        self._tracker = FaceTracker(self._engine, first_id)
-        self._model: MouthModel | None = None
-        self._set_model(self._settings.model)
-
-    def _self_check(self, model: str) -> str:
-        if self.device == "cpu":
-            return ""
-        return self_check(self._runtime, model_path(model))
-
-    def _gpu_cause(self, error: Exception) -> str:
-        """Raises the error again unless it is the GPU's."""
-        if self.device == "cpu" or not (cause := device_fault(error)):
-            raise error
-        return cause
-
-    def _leave_gpu(self, cause: str, first_id: int) -> None:
-        """For good, since most faults leave the GPU useless to the process."""
-        is_news = not self._runtime.fault
-        self._runtime.fail(cause)
-        if self._settings.device == "cuda":
-            raise GpuError(
-                f"device is cuda, but the GPU failed ({cause}): check it with `vvad doctor`, "
-                "or set device to cpu or auto"
-            )
-        self.gpu_fault = f"the GPU failed, so the CPU took over ({cause})"
-        if is_news:
-            log.warning(self.gpu_fault)
-        self._runtime = self._runtime.cpu
-        self._start(first_id)
 
     @property
     def device(self) -> str:
@@ -106,7 +74,7 @@ class SpeakingDetector:
         if "model" not in changes:
             self._settings = settings
             return
-        if cause := self._runtime.fault or self._self_check(settings.model):
+        if cause := self_check(self._runtime, model_path(settings.model)):
             raise VvadError(
                 f"the GPU failed with {settings.model} ({cause}): start with device set to cpu"
             )
@@ -117,12 +85,6 @@ class SpeakingDetector:
         self._settings = settings
         if cause:
             self._leave_gpu(cause, self.next_id)
-
-    def _set_model(self, name: str) -> None:
-        if (model := self._runtime.load_model(model_path(name))) is not self._model:
-            self._engine.set_model(model)
-            self._model = model
-            self._filters: dict[int, MouthStateFilter] = {}
 
     def reset(self) -> None:
         """Forget every face. Their ids are not given out again."""
@@ -158,3 +120,35 @@ class SpeakingDetector:
             if speaking is not None:
                 return Face(track.id, speaking, probability, True, box, opening, region)
         return Face(track.id, False, 0.0, False, box, region=region)
+
+    def _set_model(self, name: str) -> None:
+        if (model := self._runtime.load_model(model_path(name))) is not self._engine.model:
+            self._engine.set_model(model)
+            self._filters = {}
+
+    def _start(self, first_id: int) -> None:
+        self._engine = self._runtime.engine()
+        weakref.finalize(self, self._runtime.release, self._engine)
+        self._tracker = FaceTracker(self._engine, first_id)
+        self._set_model(self._settings.model)
+
+    def _gpu_cause(self, error: Exception) -> str:
+        """Raises the error again unless it is the GPU's."""
+        if self.device == "cpu" or not (cause := device_fault(error)):
+            raise error
+        return cause
+
+    def _leave_gpu(self, cause: str, first_id: int) -> None:
+        """For good, since most faults leave the GPU useless to the process."""
+        is_news = not self._runtime.fault
+        self._runtime.fail(cause)
+        if self._settings.device == "cuda":
+            raise GpuError(
+                f"device is cuda, but the GPU failed ({cause}): check it with `vvad doctor`, "
+                "or set device to cpu or auto"
+            )
+        self.gpu_fault = f"the GPU failed, so the CPU took over ({cause})"
+        if is_news:
+            log.warning(self.gpu_fault)
+        self._runtime = self._runtime.cpu
+        self._start(first_id)

@@ -1,9 +1,9 @@
 """The settings of the detector, of inputs and of training. This module loads no heavy library."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from vvad_ros.core.geometry import parse_regions
 from vvad_ros.core.options import Options, option
-from vvad_ros.core.regions import parse_regions
 from vvad_ros.errors import VvadError
 from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT
 
@@ -42,11 +42,7 @@ class Settings(Options):
         live=True,
     )
     min_face_width: int = option(
-        28,
-        "A narrower face is reported as can't tell.",
-        unit="px",
-        limits=(12, 2000),
-        live=True,
+        28, "A narrower face is reported as can't tell.", unit="px", limits=(12, 2000), live=True
     )
     max_faces: int = option(
         8, "How many faces to follow. The largest are kept.", limits=(1, MOST_FACES), live=True
@@ -179,8 +175,7 @@ class AudioSettings(Options):
 @dataclass(frozen=True)
 class AudioNodeSettings(Options):
     microphone: str = option(
-        "",
-        "Record from this device, not the audio topic: default, a number, or part of a name.",
+        "", "Record from this device, not the audio topic: default, a number, or part of a name."
     )
 
 
@@ -242,3 +237,14 @@ class FusionTrainingSettings(Options):
     )
     seed: int = option(0, "Seeds the weights and the scenes.", limits=(0, 2**31))
     notice: str = option("", "Text to store in the checkpoint, such as its data's terms.")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that decides a recording's answers."""
+
+    detector: Settings = field(default_factory=Settings)
+    inputs: InputSettings = field(default_factory=InputSettings)
+    audio: bool = False  # fuse the recording's sound
+    voice: AudioSettings = field(default_factory=AudioSettings)
+    fusion: FusionSettings = field(default_factory=FusionSettings)

@@ -5,8 +5,7 @@ import warnings
 from pathlib import Path
 
 from vvad_ros.offline.checking.check import check
-from vvad_ros.offline.pipeline import Setup
-from vvad_ros.settings import CheckSettings, InputSettings, Settings
+from vvad_ros.settings import CheckSettings, InputSettings, Settings, Setup
 
 
 def assert_speaking(

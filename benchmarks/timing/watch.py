@@ -22,7 +22,7 @@ def ours(name: str) -> System:
     if name == "eager":
         import torch
 
-        from vvad_ros.runtime.cuda.runtime import TorchRuntime
+        from vvad_ros.runtime.cuda.engine import TorchRuntime
 
         eager = TorchRuntime("cuda", torch.float32, graphs=False)
         detector = SpeakingDetector(Settings(device="cuda"), eager)

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 from support.files import write_video
 from support.sounds import speech
 from vvad_ros.models.architectures import FUSION_INPUTS
@@ -21,6 +23,19 @@ def test_run_fuses_the_inputs_own_sound(vvad, clip):
     speakers = {(row[1], row[7]) for row in map(str.split, Path("a.rttm").read_text().splitlines())}
     assert {("own", "face1"), ("other", "offscreen")} <= speakers
     assert ("other", "face1") not in speakers
+
+
+@pytest.mark.parametrize("late", [0.64, -0.64])
+def test_an_offset_lines_up_sound_that_is_late_or_early(vvad, clip, late):
+    def records(name, start, *options):
+        write_video(Path(name), clip, sound=speech(start, 5))
+        lines = vvad("run", "--audio", name, "-o", "-", *options).out.splitlines()
+        return [json.loads(line) for line in lines[25:]]
+
+    right = records("right.mp4", 1.85)
+    mended = records("shifted.mp4", 1.85 + late, f"--audio-offset={-late}")
+    assert all(record["uses_audio"] for record in mended)
+    assert sum(a["speaking"] != b["speaking"] for a, b in zip(right, mended, strict=True)) <= 2
 
 
 def test_an_input_without_sound_rests_on_video(vvad, clip_path):

@@ -6,9 +6,9 @@ import pytest
 
 from support.failing_gpu import FAULT, CpuAsGpu, FailingGpu, plug_in
 from support.packages import JETPACK_TORCH, break_imports, install_metadata
-from vvad_ros.doctor import devices, ros, versions
+from vvad_ros.doctor import devices, installation
+from vvad_ros.faces.self_check import DemoScene
 from vvad_ros.runtime import cache
-from vvad_ros.selfcheck.scenes import DemoScene
 
 SCENES = (DemoScene("YUYV", 320, 240, 1, 8), DemoScene("NV12", 400, 200, 2, 8))
 
@@ -82,7 +82,10 @@ def test_a_library_that_does_not_load_costs_only_the_checks_that_need_it(tmp_pat
 @pytest.mark.parametrize(("version", "count"), [(JETPACK_TORCH, 0), ("2.4.0", 1)])
 def test_jetpack_6s_torch_is_supported_and_an_older_is_not(tmp_path, monkeypatch, version, count):
     monkeypatch.syspath_prepend(install_metadata(tmp_path, "torch", version))
-    assert sum(f"torch {version} is not supported" in f for f in faults(versions.check())) == count
+    assert (
+        sum(f"torch {version} is not supported" in f for f in faults(installation.check_versions()))
+        == count
+    )
 
 
 @pytest.mark.parametrize(("ours", "count"), [("1.26.4", 0), ("2.2.6", 1)])
@@ -91,11 +94,14 @@ def test_numpy_must_be_of_the_systems_major_version(tmp_path, monkeypatch, ours,
     system = install_metadata(tmp_path / "system", "numpy", "1.21.5")
     monkeypatch.setattr(sys, "path", [venv, *sys.path, system])
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path), prepend=":")
-    assert sum("pip install 'numpy==1.*'" in fault for fault in faults(ros.check())) == count
+    assert (
+        sum("pip install 'numpy==1.*'" in fault for fault in faults(installation.check_ros()))
+        == count
+    )
 
 
 def test_a_ros_that_this_python_cannot_load_is_a_fault(tmp_path, monkeypatch):
     monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
     monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_that_is_not_installed")
-    (fault,) = faults(ros.check())
+    (fault,) = faults(installation.check_ros())
     assert fault.startswith(f"ROS does not work in {sys.executable}")

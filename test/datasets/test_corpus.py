@@ -1,8 +1,7 @@
 import pytest
 
 from vvad_ros.datasets.clip import Clip
-from vvad_ros.datasets.corpus import read_corpus, write_corpus
-from vvad_ros.datasets.folders import of_split
+from vvad_ros.datasets.corpus import of_split, read_corpus, write_corpus
 from vvad_ros.errors import VvadError
 from vvad_ros.settings import InputSettings
 

@@ -8,7 +8,7 @@ import pytest
 
 from support.files import write_video
 from support.sounds import speech
-from vvad_ros.datasets.folders import read_folders
+from vvad_ros.datasets.corpus import read_folders
 from vvad_ros.errors import VvadError
 
 

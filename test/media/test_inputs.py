@@ -5,7 +5,7 @@ import pytest
 
 from support.frames import assert_frames, read
 from vvad_ros.errors import VvadError
-from vvad_ros.media.camera import Camera
+from vvad_ros.media.inputs import Camera
 
 
 def test_a_folder_is_read_in_natural_order_with_or_without_suffixes(tmp_path, clip):

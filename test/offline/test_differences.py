@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vvad_ros.offline.checking.differences import find_differences
-from vvad_ros.offline.checking.expectation import Expectation
+from vvad_ros.offline.checking.expectation import Expectation, find_differences
 from vvad_ros.offline.speech_log import FaceLog, Speech
 from vvad_ros.results import Box, Face, Speaking
 

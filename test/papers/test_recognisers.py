@@ -5,9 +5,8 @@ import torch
 from support.scenes import play
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
-from vvad_ros.papers.recogniser import Recogniser
-from vvad_ros.papers.trunks import download_backbone
-from vvad_ros.runtime.cuda.runtime import TorchRuntime
+from vvad_ros.papers.recogniser import Recogniser, download_backbone
+from vvad_ros.runtime.cuda.engine import TorchRuntime
 from vvad_ros.settings import Settings
 
 

@@ -11,19 +11,18 @@ from hypothesis import strategies as st
 
 from support.scenes import moved, play, scene
 from vvad_ros.core.geometry import Pose
-from vvad_ros.core.image_files import open_image
-from vvad_ros.core.pictures import MAX_SIDE, as_picture
+from vvad_ros.core.pictures import MAX_SIDE, as_picture, open_image
 from vvad_ros.core.sampling import cut_colour, cut_grey
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.doctor.devices import LONG_SCENES
-from vvad_ros.faces.views import views_of
+from vvad_ros.faces.detection import views_of
+from vvad_ros.faces.self_check import compare_devices
 from vvad_ros.media.encodings import ENCODINGS, picture_of
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.face_models import LARGEST_INPUTS
+from vvad_ros.runtime.cuda.engine import TorchRuntime
 from vvad_ros.runtime.cuda.flow import LucasKanade
-from vvad_ros.runtime.cuda.runtime import TorchRuntime
 from vvad_ros.runtime.device import resolve_device
-from vvad_ros.selfcheck.agreement import compare_devices
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 

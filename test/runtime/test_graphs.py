@@ -12,11 +12,10 @@ from support import cpu_graphs
 from support.failing_gpu import FAULT, CpuAsGpu, cuda_error
 from support.scenes import play
 from vvad_ros.detector import SpeakingDetector
+from vvad_ros.faces.self_check import DemoScene, compare_devices
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.runtime.cuda.graphs import Graph, capture
-from vvad_ros.selfcheck.agreement import compare_devices
-from vvad_ros.selfcheck.scenes import DemoScene
 
 
 @pytest.fixture

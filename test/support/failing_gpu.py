@@ -4,10 +4,10 @@ import math
 
 import torch
 
-import vvad_ros.runtime.cuda.runtime
+import vvad_ros.runtime.cuda.engine
 import vvad_ros.runtime.device
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
-from vvad_ros.runtime.cuda.runtime import TorchRuntime
+from vvad_ros.runtime.cuda.engine import TorchRuntime
 
 FAULT = "CUDA error: unspecified launch failure"
 
@@ -45,7 +45,7 @@ class FailingGpu(CpuAsGpu):
 def plug_in(gpu, patch):
     """Make it this machine's GPU, with `patch` as `setattr`."""
     patch(vvad_ros.runtime.device, "why_no_gpu", lambda: "")
-    patch(vvad_ros.runtime.cuda.runtime, "TorchRuntime", lambda *_, **__: gpu)
+    patch(vvad_ros.runtime.cuda.engine, "TorchRuntime", lambda *_, **__: gpu)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from vvad_ros.errors import VvadError
-from vvad_ros.training.process_group import join_group
+from vvad_ros.training.loop import join_group
 
 
 def refuse():

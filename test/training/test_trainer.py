@@ -4,13 +4,11 @@ from torch.utils.data import default_collate
 
 from support import cpu_graphs
 from vvad_ros.models.crnn import StreamingCrnn
-from vvad_ros.training.crnn.augment.obstacles import covered
-from vvad_ros.training.crnn.augment.randomness import BatchRandom
-from vvad_ros.training.crnn.muon import orthogonal
+from vvad_ros.training.crnn.augment import covered
+from vvad_ros.training.crnn.randomness import BatchRandom
 from vvad_ros.training.crnn.sampler import Sampler
-from vvad_ros.training.crnn.trainer import Plan, _backward, _recorded, fit_crnn
-from vvad_ros.training.loop import ResumeFile
-from vvad_ros.training.process_group import ProcessGroup
+from vvad_ros.training.crnn.trainer import Plan, _backward, _recorded, fit_crnn, orthogonal
+from vvad_ros.training.loop import ProcessGroup, ResumeFile
 
 
 def test_a_frozen_talker_is_labelled_silent_and_a_moving_one_is_not(store):

@@ -4,21 +4,12 @@ import argparse
 import sys
 from collections.abc import Container
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
+from vvad_ros import settings
 from vvad_ros.core.options import Options
 from vvad_ros.models.architectures import ARCHITECTURES
 from vvad_ros.papers.settings import ComparisonSettings, PaperSettings
-from vvad_ros.settings import (
-    AudioSettings,
-    CheckSettings,
-    FusionSettings,
-    FusionTrainingSettings,
-    InputSettings,
-    RunSettings,
-    Settings,
-    TrainingSettings,
-)
 
 T = TypeVar("T", bound=Options)
 
@@ -39,141 +30,83 @@ def build_parser() -> argparse.ArgumentParser:
         return verbs.add_parser(name, help=purpose, description=purpose)
 
     setup = verb("setup", "Download and convert the models, once.")
-    setup.add_argument(
-        "--from",
-        dest="offline",
-        type=Path,
-        metavar="FOLDER",
-        help="Use no network: take the wheels, or another machine's cache, from this folder.",
-    )
+    offline = "Use no network: take the wheels, or another machine's cache, from this folder."
+    _add_path(setup, "--from", offline, "FOLDER", dest="offline")
 
     doctor = verb("doctor", "Check the installation and each device, and time them.")
-    others = Settings.options().keys() - {"model", "device", "threads"}
-    _add_options(doctor, "detector", Settings, without=others)
+    others = settings.Settings.options().keys() - {"model", "device", "threads"}
+    _add_options(doctor, "detector", settings.Settings, without=others)
 
     run = verb("run", "Say who spoke when in recordings or before a camera.")
-    run.add_argument(
-        "inputs",
-        nargs="+",
-        metavar="INPUT",
-        help="A video, a ROS 1 or ROS 2 bag, an image folder, or a camera (0, /dev/video0).",
-    )
+    inputs = "A video, a ROS 1 or ROS 2 bag, an image folder, or a camera (0, /dev/video0)."
+    run.add_argument("inputs", nargs="+", metavar="INPUT", help=inputs)
     outputs = run.add_argument_group("outputs")
-    for flags, purpose in (
-        (("-o", "--output"), "JSON Lines, one record a frame; - for standard output."),
-        (("--segments",), "Who spoke when, as .csv or .rttm."),
-        (("--video",), "The input with its faces marked, as .mp4, .mkv or .mov."),
-        (("--plot",), "A timeline, as .png, .svg or .pdf."),
-        (("--bag",), "A ROS 2 bag of the nodes' topics: a new folder, or one .mcap file."),
-    ):
-        outputs.add_argument(*flags, type=Path, metavar="FILE", help=purpose)
-    outputs.add_argument(
-        "--bag-inputs", action="store_true", help="Put the images and the sound in that bag too."
-    )
-    outputs.add_argument("-q", "--quiet", action="store_true", help="No summary or progress bar.")
-    _add_options(run, "inputs", InputSettings, RunSettings)
+    _add_path(outputs, "-o --output", "JSON Lines, one record a frame; - for standard output.")
+    _add_path(outputs, "--segments", "Who spoke when, as .csv or .rttm.")
+    _add_path(outputs, "--video", "The input with its faces marked, as .mp4, .mkv or .mov.")
+    _add_path(outputs, "--plot", "A timeline, as .png, .svg or .pdf.")
+    _add_path(outputs, "--bag", "A ROS 2 bag of the nodes' topics: a new folder, or a .mcap file.")
+    _add_flag(outputs, "--bag-inputs", "Put the images and the sound in that bag too.")
+    _add_flag(outputs, "-q --quiet", "Show no summary or progress bar.")
+    _add_options(run, "inputs", settings.InputSettings, settings.RunSettings)
     _add_judging(run, "Fuse each input's sound, or a camera's microphone.")
 
     check = verb("check", "Replay a recording, and fail unless who spoke when is as expected.")
     check.add_argument("input", metavar="BAG", help="A bag, a video or an image folder.")
-    check.add_argument(
-        "--expect",
-        type=Path,
-        required=True,
-        metavar="FILE",
-        help="A CSV file with face, start and end, or a bag with a recorded /speaking topic.",
-    )
-    check.add_argument("--update", action="store_true", help="Write what is found to that file.")
-    check.add_argument("--junit", type=Path, metavar="FILE", help="The result as JUnit XML.")
-    check.add_argument(
-        "--plot", type=Path, metavar="FILE", help="Both timelines, as .png, .svg or .pdf."
-    )
-    _add_options(check, "comparing", CheckSettings)
-    _add_options(check, "input", InputSettings)
+    expect = "A CSV file with face, start and end, or a bag with a recorded /speaking topic."
+    _add_path(check, "--expect", expect, required=True)
+    _add_flag(check, "--update", "Write what is found to that file.")
+    _add_path(check, "--junit", "The result as JUnit XML.")
+    _add_path(check, "--plot", "Both timelines, as .png, .svg or .pdf.")
+    _add_options(check, "comparing", settings.CheckSettings)
+    _add_options(check, "input", settings.InputSettings)
     _add_judging(check, "Fuse the input's sound, and compare the fused answers.")
 
     label = verb("label", "Make training labels from recordings' own sound.")
-    label.add_argument(
-        "inputs",
-        nargs="+",
-        type=Path,
-        metavar="INPUT",
-        help=f"A video or bag with sound, a folder of them, or {_PUBLIC_SETS}.",
-    )
-    label.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        required=True,
-        metavar="FOLDER",
-        help="Where to write clips.csv and speech.csv. No recording is copied.",
-    )
-    label.add_argument(
-        "--person", default="", metavar="NAME", help="Who is in them. By default, one person each."
-    )
-    label.add_argument(
-        "--no-off-screen",
-        action="store_true",
-        help="No one speaks off screen: give every voice to a face that is alone, unread or not.",
-    )
-    _add_options(label, "inputs", InputSettings, AudioSettings)
-    _add_options(label, "detector", Settings)
+    inputs = f"A video or bag with sound, a folder of them, or {_PUBLIC_SETS}."
+    _add_path(label, "inputs", inputs, "INPUT", nargs="+")
+    folder = "Where to write clips.csv and speech.csv. No recording is copied."
+    _add_path(label, "-o --output", folder, "FOLDER", required=True)
+    person = "Who is in them. By default, each recording is of a new person."
+    label.add_argument("--person", default="", metavar="NAME", help=person)
+    solo = "No one speaks off screen, so a face that is alone gets every voice."
+    _add_flag(label, "--no-off-screen", solo)
+    _add_options(label, "inputs", settings.InputSettings, settings.AudioSettings)
+    _add_options(label, "detector", settings.Settings)
 
     evaluate = verb("eval", "Measure a model on labelled recordings.")
     _add_data(evaluate)
-    evaluate.add_argument(
-        "--split", default="", help="The split of clips.csv to use. By default, all but train."
-    )
-    evaluate.add_argument("--report", type=Path, metavar="FILE", help="An HTML report, with plots.")
-    evaluate.add_argument("--json", type=Path, metavar="FILE", help="Every figure, as JSON.")
-    evaluate.add_argument(
-        "--stress", action="store_true", help="Repeat it with worse cameras, and a photograph."
-    )
-    _add_options(evaluate, "detector", Settings)
+    split = "The split of clips.csv to use. By default, all but train."
+    evaluate.add_argument("--split", default="", help=split)
+    _add_path(evaluate, "--report", "An HTML report, with plots.")
+    _add_path(evaluate, "--json", "Every figure, as JSON.")
+    _add_flag(evaluate, "--stress", "Repeat it with worse cameras, and a photograph.")
+    _add_options(evaluate, "detector", settings.Settings)
 
     train = verb("train", "Train a model on labelled recordings, or adapt ours to them.")
     _add_data(train, " Or one file from --save-crops.")
-    train.add_argument(
-        "--from",
-        dest="base",
-        default="",
-        metavar="MODEL",
-        help="Adapt this model: default, or the path of a checkpoint.",
-    )
-    train.add_argument("-o", "--output", type=Path, metavar="FILE", help="The checkpoint to write.")
-    train.add_argument(
-        "--save-crops",
-        type=Path,
-        metavar="FILE",
-        help="Keep the labelled mouth crops, to train from again or on another machine.",
-    )
-    _add_options(train, "training", TrainingSettings)
+    base = "Adapt this model: default, or the path of a checkpoint."
+    train.add_argument("--from", dest="base", default="", metavar="MODEL", help=base)
+    _add_path(train, "-o --output", "The checkpoint to write.")
+    _add_path(train, "--save-crops", "Keep the mouth crops, to train from again or elsewhere.")
+    _add_options(train, "training", settings.TrainingSettings)
     _add_options(train, "the papers' systems", PaperSettings)
 
     compare = verb("compare", "Train and score the papers' systems, beside the shipped model.")
     _add_data(compare)
-    compare.add_argument(
-        "--work",
-        type=Path,
-        required=True,
-        metavar="FOLDER",
-        help="Keeps crops of the faces, checkpoints and results. The same command resumes there.",
-    )
-    compare.add_argument(
-        "--only", nargs="+", choices=ARCHITECTURES, metavar="ARCH", help="Work on these alone."
-    )
-    compare.add_argument(
-        "--group", default="studio", help="A group to give the HTER of (default: studio)."
-    )
-    _add_options(compare, "comparing", ComparisonSettings, RunSettings)
+    work = "Keeps crops of the faces, checkpoints and results. The same command resumes there."
+    _add_path(compare, "--work", work, "FOLDER", required=True)
+    only = "Work on these alone."
+    compare.add_argument("--only", nargs="+", choices=ARCHITECTURES, metavar="ARCH", help=only)
+    group = "A group to give the HTER of (default: studio)."
+    compare.add_argument("--group", default="studio", help=group)
+    _add_options(compare, "comparing", ComparisonSettings, settings.RunSettings)
     _add_options(compare, "training", PaperSettings, without={"length"})
 
     fusion = verb("train-fusion", "Train the fusion model on labelled recordings with sound.")
     _add_data(fusion)
-    fusion.add_argument(
-        "-o", "--output", type=Path, required=True, metavar="FILE", help="The checkpoint to write."
-    )
-    _add_options(fusion, "training", FusionTrainingSettings)
+    _add_path(fusion, "-o --output", "The checkpoint to write.", required=True)
+    _add_options(fusion, "training", settings.FusionTrainingSettings)
     return parser
 
 
@@ -184,15 +117,23 @@ def settings_from(arguments: argparse.Namespace, kind: type[T]) -> T:
     )
 
 
+def _add_path(parser: Any, names: str, purpose: str, metavar: str = "FILE", **more: Any) -> None:
+    parser.add_argument(*names.split(), type=Path, metavar=metavar, help=purpose, **more)
+
+
+def _add_flag(parser: Any, names: str, purpose: str) -> None:
+    parser.add_argument(*names.split(), action="store_true", help=purpose)
+
+
 def _add_judging(parser: argparse.ArgumentParser, audio: str) -> None:
-    _add_options(parser, "detector", Settings)
-    parser.add_argument("--audio", action="store_true", help=audio)
-    _add_options(parser, "with --audio", AudioSettings, FusionSettings)
+    _add_options(parser, "detector", settings.Settings)
+    _add_flag(parser, "--audio", audio)
+    _add_options(parser, "with --audio", settings.AudioSettings, settings.FusionSettings)
 
 
 def _add_data(parser: argparse.ArgumentParser, more: str = "") -> None:
     purpose = f"A folder with clips.csv and speech.csv, or {_PUBLIC_SETS}.{more}"
-    parser.add_argument("data", nargs="+", type=Path, metavar="DATA", help=purpose)
+    _add_path(parser, "data", purpose, "DATA", nargs="+")
 
 
 def _add_options(

@@ -1,6 +1,9 @@
 """Positions in an image. A point is the complex number x + iy, so one product scales and turns."""
 
+import functools
 from typing import NamedTuple
+
+from vvad_ros.errors import VvadError
 
 
 class Pose(NamedTuple):
@@ -30,3 +33,36 @@ IDENTITY = Pose(0j, 1 + 0j)
 def separation(a: Pose, b: Pose) -> float:
     """The distance between two origins, in lengths of the longer axis."""
     return abs(a.origin - b.origin) / max(abs(a.axis), abs(b.axis))
+
+
+class Region(NamedTuple):
+    name: str
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+
+@functools.lru_cache(maxsize=8)
+def parse_regions(text: str) -> tuple[Region, ...]:
+    """From `driver=0.5,0,1,1; passenger=0,0,0.5,1`."""
+    regions = []
+    for part in filter(None, map(str.strip, text.split(";"))):
+        name, _, numbers = part.partition("=")
+        try:
+            left, top, right, bottom = map(float, numbers.split(","))
+            valid = name.strip() and 0 <= left < right <= 1 and 0 <= top < bottom <= 1
+        except ValueError:
+            valid = False
+        if not valid:
+            raise VvadError(
+                f"regions has {part!r}: write name=left,top,right,bottom in shares of the image "
+                "from 0 to 1, with ; between regions"
+            )
+        regions.append(Region(name.strip(), left, top, right, bottom))
+    return tuple(regions)
+
+
+def region_at(regions: tuple[Region, ...], point: tuple[float, float]) -> str:
+    x, y = point
+    return next((r.name for r in regions if r.left <= x <= r.right and r.top <= y <= r.bottom), "")

@@ -57,7 +57,7 @@ class CropStore:
     ) -> None:
         self.crop, self._places, self._columns = crop, places, _columns(crop)
         self.runs: list[Run] = []
-        starts = [0] * bool(frames)
+        starts = [0] if frames else []
         for first in range(0, frames - 1, _CHUNK):
             numbers = self.column("run", first, min(_CHUNK + 1, frames - first))
             starts += (first + 1 + np.flatnonzero(np.diff(numbers))).tolist()

@@ -16,7 +16,7 @@ from vvad_ros.datasets.crop_store import STORED_MOUTH, CropStore, Footage, scrat
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mesh import MeshFit, fit_meshes
 from vvad_ros.faces.tracker import MAX_INTERVAL, FaceTracker, TrackedFace
-from vvad_ros.runtime.engine import Runtime
+from vvad_ros.runtime.base import Runtime
 from vvad_ros.settings import Settings
 
 _SHORTEST_RUN, _LONGEST_RUN = 12, 750  # frames

@@ -19,7 +19,8 @@ from vvad_ros.datasets.corpus import CLIPS, SPEECH, write_corpus
 from vvad_ros.datasets.public_sets import read_public_set
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.media.inputs import recordings_in
-from vvad_ros.offline.pipeline import Pipeline, Setup
+from vvad_ros.offline.pipeline import Pipeline
+from vvad_ros.settings import Setup
 
 
 class LabelResult(NamedTuple):

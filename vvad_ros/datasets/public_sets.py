@@ -82,11 +82,7 @@ def _vidtimit(folders: list[Path]) -> Iterator[Clip]:
             log.warning(f"{frames}: {sound.name} is missing or holds no speech; left out")
 
 
-def _cuave(
-    videos: list[Path],
-    labs: list[Path],
-    by_ear: Callable[[Clip], Clip],
-) -> Iterator[Clip]:
+def _cuave(videos: list[Path], labs: list[Path], by_ear: Callable[[Clip], Clip]) -> Iterator[Clip]:
     """A pair's labels do not say where each speaker stands, so pairs are labelled by ear."""
     named = [(v, name) for v in videos if (name := _CUAVE_NAME.fullmatch(v.stem.lower()))]
     if not any(name[1] for _, name in named):  # g01.mp4 alone could be anyone's

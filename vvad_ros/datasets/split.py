@@ -41,7 +41,7 @@ def split_people(
 def _take(
     order: list[int], sizes: list[float], share: float, at_least_one: bool
 ) -> tuple[list[int], list[int]]:
-    wanted, chosen = share * sum(sizes), []
+    wanted, chosen = share * sum(sizes), list[int]()
     for index in order:
         # Taking it must leave the share no further off, and leave someone to train on.
         if sizes[index] <= 2 * wanted and len(chosen) < len(order) - 1:

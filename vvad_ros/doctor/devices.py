@@ -10,12 +10,18 @@ import numpy as np
 
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.doctor.findings import FAULT, NOTE, OK, Finding
+from vvad_ros.faces.self_check import (
+    FORMATS,
+    FPS,
+    DemoScene,
+    compare_devices,
+    read_demo_clip,
+    self_check,
+)
 from vvad_ros.models.checkpoint import architecture_of, model_path
+from vvad_ros.runtime.base import Runtime
 from vvad_ros.runtime.device import open_runtime, why_no_gpu
-from vvad_ros.runtime.engine import Runtime
 from vvad_ros.runtime.faults import device_fault
-from vvad_ros.selfcheck.agreement import compare_devices, self_check
-from vvad_ros.selfcheck.scenes import FORMATS, FPS, DemoScene, read_demo_clip
 from vvad_ros.settings import Settings
 
 #: Every class of picture, sizes from the least to beyond 4K, and more faces than one launch takes.

@@ -39,10 +39,10 @@ def print_section(title: str, findings: Iterable[Finding]) -> int:
 def checkup(settings: Settings) -> Iterator[tuple[str, Iterator[Finding]]]:
     """Each section's title and findings. A check runs as its findings are read."""
     for title, name, *arguments in (
-        ("Versions", "versions:check"),
-        ("Model cache", "models:check"),
-        ("Videos, bags and sound", "recordings:check"),
-        ("ROS", "ros:check"),
+        ("Versions", "installation:check_versions"),
+        ("Model cache", "files:check_cache"),
+        ("Videos, bags and sound", "files:check_recordings"),
+        ("ROS", "installation:check_ros"),
         ("CPU", "devices:check_cpu", settings),
         ("GPU", "devices:check_gpu", settings),
     ):

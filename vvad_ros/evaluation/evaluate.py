@@ -12,14 +12,14 @@ from tqdm import tqdm
 from vvad_ros.core.files import check_destinations, check_suffix, write_text
 from vvad_ros.core.log import log
 from vvad_ros.datasets.clip import TRAIN, Clip
-from vvad_ros.datasets.folders import files_of, of_split, read_folders
+from vvad_ros.datasets.corpus import files_of, of_split, read_folders
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.evaluation.columns import evaluation_json
 from vvad_ros.evaluation.metrics import Evaluation, summarise
 from vvad_ros.evaluation.scoring import Answers, Scored, score
 from vvad_ros.evaluation.stress import STRESSES, Stress, StressContext, waved_photograph
-from vvad_ros.offline.pipeline import Pipeline, Playback, Setup
-from vvad_ros.settings import Settings
+from vvad_ros.offline.pipeline import Pipeline, Playback, model_files
+from vvad_ros.settings import Settings, Setup
 
 _USUAL_FACE = 100  # pixels; stands in where no face was found
 
@@ -36,7 +36,7 @@ def evaluate(
     setup, listed = Setup(settings or Settings()), read_folders(data)
     clips = of_split(listed, split)
     check_suffix("--report", html_file, (".html", ".htm"))
-    check_destinations([html_file, json_file], [*files_of(data, listed), *setup.model_files()])
+    check_destinations([html_file, json_file], [*files_of(data, listed), *model_files(setup)])
     trained = {clip.person for clip in listed if clip.split == TRAIN}
     if both := trained & {clip.person for clip in clips if clip.split != TRAIN}:
         log.warning(f"{min(both)} is in the {TRAIN} split too: a model trained there has seen them")
@@ -53,6 +53,9 @@ def evaluate(
 
 
 def _measure(clips: Sequence[Clip], pipeline: Pipeline, stress: bool) -> Evaluation:
+    def under(change: Stress, clip: Clip, context: StressContext) -> Answers:
+        return collect_answers(pipeline.play(clip.open(), lambda f: change(f, context)))[0]
+
     results, faults, photographs = [], [], []
     stressed: dict[str, list[Scored]] = {name: [] for name in STRESSES if stress}
     for number, clip in enumerate(tqdm(clips, "Evaluating", unit="clip", disable=None)):
@@ -67,19 +70,15 @@ def _measure(clips: Sequence[Clip], pipeline: Pipeline, stress: bool) -> Evaluat
         results.append(score(clip, answers, answers.seconds))
         context = StressContext(face_width, np.random.default_rng(number))
         for name, scores in stressed.items():
-            worse = _under(STRESSES[name], context, clip, pipeline)
+            worse = under(STRESSES[name], clip, context)
             scores.append(score(clip, worse, answers.seconds))
         if stress:
-            photographs.append(_under(waved_photograph, context, clip, pipeline).speaking.mean())
+            photographs.append(under(waved_photograph, clip, context).speaking.mean())
     if not any(result.counted.any() for result in results):
         raise VvadError("nothing could be scored: give readable recordings of a second or more")
     summaries = {name: summarise(scores) for name, scores in stressed.items()}
     photograph, settings = statistics.fmean(photographs or [math.nan]), pipeline.setup.detector
     return Evaluation(settings, results, faults, summaries, photograph, pipeline.gpu_fault)
-
-
-def _under(stress: Stress, context: StressContext, clip: Clip, pipeline: Pipeline) -> Answers:
-    return collect_answers(pipeline.play(clip.open(), lambda frames: stress(frames, context)))[0]
 
 
 def collect_answers(playback: Playback) -> tuple[Answers, float]:

@@ -94,10 +94,8 @@ def _count(results: Sequence[Scored], units: np.ndarray, count: int) -> _Counts:
     groups = sorted({result.clip.group for result in results})
     group = column(lambda r: np.full(len(r.truth), groups.index(r.clip.group)))
     counted, truth = column(lambda r: r.counted), column(lambda r: r.truth)
-    flag, probability = (
-        column(lambda r: r.answers.speaking),
-        column(lambda r: r.answers.probability),
-    )
+    flag = column(lambda r: r.answers.speaking)
+    probability = column(lambda r: r.answers.probability)
     seen = counted & column(lambda r: r.answers.observable)
     tenth = (np.minimum(probability * _CALIBRATION_BINS, _CALIBRATION_BINS - 1), _CALIBRATION_BINS)
     tallies = (column(lambda r: r.flips), column(lambda r: r.changes), counted & ~seen)

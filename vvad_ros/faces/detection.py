@@ -1,18 +1,30 @@
-"""Detecting faces with BlazeFace: when, where, and what its outputs mean."""
+"""Detecting faces with BlazeFace: when, in which view of the image, and what its outputs mean."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from vvad_ros.core.geometry import Pose, separation
 from vvad_ros.core.pictures import Picture
 from vvad_ros.core.sampling import Size
-from vvad_ros.faces.views import ChangeFinder, View, views_of
 from vvad_ros.models.face_models import anchors_of
 from vvad_ros.runtime.engine import Engine
 from vvad_ros.runtime.faults import check_finite
+
+_NEAR_SIDE, _NEAR_MARGIN = 80, 16  # the short-range detector misses a face that touches the edges
+_WIDE_WIDTH, _WIDE_LONGEST = 160, 288  # a tenth of the width becomes 16 pixels, which is ample
+_FINE_SCALE, _FINE_LONGEST = 0.35, 352  # 28 pixels, the narrowest face worth judging, become 10
+_FINER = 1.3  # the finest view, over the fine one
+_CONTEXT = 16  # pixels of a view, shown beside what has changed
+_STRIDES = {"short_range": 16, "full_range": 32}
+
+_TRUSTED_FOR = 2.5  # seconds; then all is looked at again, for a face that was there and was missed
+_NOISE = 10  # grey levels, as a mean of nine samples
+_SAMPLES = 4  # across the smallest face
 
 _PERIOD = 0.47  # seconds; the longest that a newcomer waits for a detection pass
 _SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
@@ -20,6 +32,97 @@ _NEAR_SHARE = 0.15  # of the image; a face that needs the near view changes more
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
+
+
+class View(NamedTuple):
+    """The image, or a part of it, as one detector is shown it."""
+
+    detector: str
+    size: Size
+    place: Pose
+
+    @property
+    def spacing(self) -> float:
+        """The image's pixels for each of the view's."""
+        return abs(self.place.axis) / self.size[0]
+
+    def cropped_to(self, low: complex, high: complex) -> "View":
+        """Cut down to hold these corners, in thirds: ONNX Runtime plans anew for each size."""
+        stride, centre, sides, shifts = _STRIDES[self.detector], self.place.origin, [], []
+        spans, offsets = (high - low) / self.spacing, ((high + low) / 2 - centre) / self.spacing
+        for whole, span, offset in zip(
+            self.size, (spans.real, spans.imag), (offsets.real, offsets.imag), strict=True
+        ):
+            sizes = (stride * math.ceil(whole * thirds / 3 / stride) for thirds in (1, 2))
+            sides.append(next((side for side in sizes if side >= span + _CONTEXT), whole))
+            slack = (whole - sides[-1]) // 2
+            shifts.append(min(max(round(offset), -slack), slack))
+        place = Pose(centre + self.spacing * complex(*shifts), self.spacing * sides[0])
+        return View(self.detector, (sides[0], sides[1]), place)
+
+
+class Views(NamedTuple):
+    near: View  # for faces that fill the image
+    wide: View
+    fine: View  # costs more, and shows small faces too
+    finest: View
+
+
+@functools.lru_cache(maxsize=8)
+def views_of(width: int, height: int) -> Views:
+    def view(detector: str, scale: float, margin: int = 0) -> View:
+        stride = _STRIDES[detector]
+        # A side that only just spills over a stride is squeezed in.
+        wide, tall = (
+            stride * max(1, math.ceil((side * scale + margin) / stride - 0.25))
+            for side in (width, height)
+        )
+        scale = min(scale, wide / width, tall / height)
+        return View(detector, (wide, tall), Pose(complex(width, height) / 2, wide / scale))
+
+    longer = max(width, height)
+    wide = min(_WIDE_WIDTH / width, _WIDE_LONGEST / longer)
+    fine = max(wide, min(_FINE_SCALE, _FINE_LONGEST / longer))
+    near = view("short_range", _NEAR_SIDE / longer, _NEAR_MARGIN)
+    return Views(near, *(view("full_range", scale) for scale in (wide, fine, _FINER * fine)))
+
+
+class ChangeFinder:
+    """Finds where a scene has changed since the last detection pass. A newcomer can be nowhere
+    else. It keeps a sketch of the scene, made of pixels far apart."""
+
+    def __init__(self) -> None:
+        self._sketch = np.zeros((0, 0), np.uint8)
+        self._whole_at = -math.inf
+
+    def update(
+        self, picture: Picture, smallest: float, known: Sequence[Pose], time: float
+    ) -> tuple[complex, complex, float]:
+        """The corners of all that changed outside the `known` squares, and its share of the image.
+
+        The caller must look there, for faces from `smallest` pixels wide.
+        """
+        spacing = max(1, round(smallest / _SAMPLES) >> picture.halvings)
+        width, height = (side >> picture.halvings for side in picture.size)
+        pairs = max(1, width // (2 * spacing))  # YUV packs its columns in twos
+        sketch = picture.grey(slice(0, height, spacing), slice(0, 2 * spacing * pairs, spacing))
+        spacing <<= picture.halvings
+        if sketch.shape != self._sketch.shape or time - self._whole_at > _TRUSTED_FOR:
+            self._sketch, self._whole_at = sketch.copy(), time
+            return 0j, complex(*picture.size), 1
+        changed = (cv2.blur(cv2.absdiff(sketch, self._sketch), (3, 3)) > _NOISE).view(np.uint8)
+        for centre, side in known:
+            reach = abs(side) * (0.5 + 0.5j)
+            low, high = (centre - reach) / spacing, (centre + reach) / spacing
+            changed[
+                max(0, round(low.imag)) : max(0, round(high.imag)),
+                max(0, round(low.real)) : max(0, round(high.real)),
+            ] = 0
+        x, y, wide, tall = cv2.boundingRect(changed)
+        # The rest keeps its old look, so that a slow change adds up.
+        self._sketch[y : y + tall, x : x + wide] = sketch[y : y + tall, x : x + wide]
+        share = cv2.countNonZero(changed) / changed.size
+        return spacing * complex(x, y), spacing * complex(x + wide, y + tall), share
 
 
 class Detection(NamedTuple):

@@ -7,19 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from vvad_ros.core.geometry import Pose
-from vvad_ros.models.face_models import (
-    BROW,
-    LANDMARKS,
-    LEFT_SIDE,
-    LIP_PAIRS,
-    MESH,
-    MESH_SIDE,
-    MOUTH_POINTS,
-    NOSE_BASE,
-    RIGHT_SIDE,
-    RIGID,
-    RIGID_POINTS,
-)
+from vvad_ros.models.face_models import LIP_PAIRS, MESH, MESH_SIDE, MESH_VECTORS, RIGID_POINTS
 from vvad_ros.runtime.engine import Engine
 from vvad_ros.runtime.faults import check_finite
 
@@ -28,23 +16,6 @@ _MIN_LOGIT = -1.0  # a face from the front scores over 10, and a profile near 0
 _SURE_LOGIT = 5.0
 _SMALLEST = 12  # pixels; the mesh can shrink onto a speck and stay there
 _WIDTH_PER_SPREAD = 3.5  # a face's width over the 3D spread of its rigid points
-
-
-def _mean_of(points: Sequence[int]) -> np.ndarray:
-    return np.isin(LANDMARKS, points) / len(points)
-
-
-# Every vector that is measured is a sum of landmarks, so one product gives them all.
-_VECTORS = np.array(
-    [
-        _mean_of(MOUTH_POINTS),
-        _mean_of(LEFT_SIDE) - _mean_of(RIGHT_SIDE),
-        _mean_of(NOSE_BASE) - _mean_of(BROW),
-        *(_mean_of([a]) - _mean_of([b]) for a, b in LIP_PAIRS),
-        *(_mean_of([point]) - _mean_of(RIGID) for point in RIGID),
-    ],
-    np.float32,
-)
 
 
 @dataclass(frozen=True)
@@ -77,7 +48,7 @@ def _measure(outputs: Sequence[np.ndarray], square: Pose) -> MeshFit | None:
     mesh, logit = outputs[0].reshape(-1, 3), outputs[1].item()
     if not logit > _MIN_LOGIT:
         return None
-    mouth, across, down, *rest = (_VECTORS @ mesh).tolist()
+    mouth, across, down, *rest = (MESH_VECTORS @ mesh).tolist()
     lengths = [math.hypot(*vector) for vector in rest]
     width = _WIDTH_PER_SPREAD * math.hypot(*lengths[len(LIP_PAIRS) :]) / math.sqrt(RIGID_POINTS)
     if abs(square.axis) * width / MESH_SIDE < _SMALLEST:

@@ -14,15 +14,13 @@ from vvad_ros.core.clock import Clock, Tick
 from vvad_ros.core.geometry import Pose
 from vvad_ros.core.pictures import Picture, as_picture
 from vvad_ros.core.sampling import halvings_for
-from vvad_ros.faces.detection import Detection, FaceDetector
+from vvad_ros.faces.detection import Detection, FaceDetector, View
 from vvad_ros.faces.mesh import MeshFit, fit_meshes, start_mesh_fits
 from vvad_ros.faces.track import MouthReading, Track
 from vvad_ros.faces.track_set import TrackSet
-from vvad_ros.faces.views import View
 from vvad_ros.results import Box
-from vvad_ros.runtime.engine import Engine
+from vvad_ros.runtime.engine import Engine, StepInputs
 from vvad_ros.runtime.faults import check_finite
-from vvad_ros.runtime.step import StepInputs
 from vvad_ros.settings import Settings
 
 MIN_INTERVAL = 0.022  # seconds; lips say nothing new sooner, so at 60 fps every other image is read

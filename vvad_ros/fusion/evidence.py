@@ -91,10 +91,8 @@ class LipSync:
 
     def follow(self, face: Face, audio: AudioFeatures, elapsed: float) -> None:
         self._trend = _toward(self._trend, face.mouth_opening, elapsed, _TREND)
-        ripple, heard = (
-            40 * (face.mouth_opening - self._trend),
-            [audio.ripples[-1 - n] for n in _LAGS],
-        )
+        ripple = 40 * (face.mouth_opening - self._trend)
+        heard = [audio.ripples[-1 - lag] for lag in _LAGS]
         self._power = _toward(self._power, ripple**2, elapsed, _SYNC)
         self._sound_power = _toward(self._sound_power, heard[1] ** 2, elapsed, _SYNC)
         self._products = [

@@ -126,8 +126,7 @@ class Fuser:
             [(face, memory.lips) for face, memory in pairs], self._audio, elapsed
         )
         probabilities, states = self._network(
-            np.array(rows, np.float32),
-            np.array([memory.state for _, memory in pairs]),
+            np.array(rows, np.float32), np.array([memory.state for _, memory in pairs])
         )
         weighed = {}
         for (face, memory), probability, state in zip(

@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from vvad_ros.core import pictures
-from vvad_ros.core.image_files import open_image
-from vvad_ros.core.pictures import Packed, Packing, Picture, Planar, as_picture, check_size
+from vvad_ros.core.pictures import Picture
 from vvad_ros.errors import VvadError
 
 
@@ -25,13 +24,13 @@ class Encoding(NamedTuple):
     block: tuple[int, int] = (1, 1)  # width and height must be multiples of these
 
 
-def _packed(channels: int, packing: Packing) -> Encoding:
-    return Encoding(channels, partial(Packed, packing=packing), block=(packing.block, 1))
+def _packed(channels: int, packing: pictures.Packing) -> Encoding:
+    return Encoding(channels, partial(pictures.Packed, packing=packing), block=(packing.block, 1))
 
 
 def _mosaic(conversion: int) -> Encoding:
     def read(data: np.ndarray) -> Picture:
-        return as_picture(cv2.cvtColor(as_picture(data).array(), conversion))
+        return pictures.as_picture(cv2.cvtColor(pictures.as_picture(data).array(), conversion))
 
     return Encoding(1, read)
 
@@ -39,7 +38,7 @@ def _mosaic(conversion: int) -> Encoding:
 def _two_planes(u: int, v: int) -> Encoding:
     def read(data: np.ndarray) -> Picture:
         height = len(data) * 2 // 3
-        return Planar(data[:height, :, 0], data[height:, u::2, 0], data[height:, v::2, 0])
+        return pictures.Planar(data[:height, :, 0], data[height:, u::2, 0], data[height:, v::2, 0])
 
     return Encoding(1, read, rows=1.5, block=(2, 2))
 
@@ -79,7 +78,7 @@ def picture_of(message: Any) -> Picture:
         return _read_raw(message)
     if "compresseddepth" in message.format.lower():
         raise UnsupportedEncoding(f"format {message.format!r} {_NOT_DEPTH}")
-    return open_image(bytes(message.data))
+    return pictures.open_image(bytes(message.data))
 
 
 def _read_raw(message: Any) -> Picture:
@@ -92,7 +91,7 @@ def _read_raw(message: Any) -> Picture:
             f"unknown image encoding {name!r}: set the camera to bgr8, rgb8, mono8, mono16, "
             "bayer_*, yuyv, uyvy, nv12 or nv21"
         )
-    check_size(width, height)
+    pictures.check_size(width, height)
     if width % encoding.block[0] or height % encoding.block[1]:
         raise VvadError(f"a {name} image cannot be {width}x{height}: set an even size")
     rows, pixel = int(height * encoding.rows), encoding.channels * encoding.depth

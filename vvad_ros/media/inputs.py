@@ -1,17 +1,24 @@
-"""Telling what kind of input a name stands for. Each reader's library loads only if it is used."""
+"""Opening whatever a name stands for: a video, a bag, a folder of images or a webcam."""
 
+import time
 from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 
+import cv2
+
+from vvad_ros.audio.sound import Microphone, Sound
+from vvad_ros.core.pictures import Picture, as_picture, open_image
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.media.camera import Camera
-from vvad_ros.media.folder import ImageFolder, image_files
-from vvad_ros.media.source import Source, natural_order
+from vvad_ros.media.source import RawFrame, Source, natural_order
 from vvad_ros.settings import InputSettings
 
 _STORAGE = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 _BAG_SUFFIXES = (".bag", ".bag.active", *_STORAGE)
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mkv", ".mov", ".avi", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
+
+_SUFFIXES = {"", ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
 
 
 def open_source(name: str, settings: InputSettings | None = None) -> Source:
@@ -80,3 +87,56 @@ def bag_paths(path: Path) -> list[Path]:
     if (metadata := path / "metadata.yaml").is_file() and metadata.stat().st_size:
         return [path]
     return natural_order(file for file in path.glob("[!.]*") if file.name.endswith(_STORAGE))
+
+
+def image_files(folder: Path) -> list[Path]:
+    return natural_order(
+        path
+        for path in folder.iterdir()
+        if path.suffix.lower() in _SUFFIXES and not path.name.startswith(".") and path.is_file()
+    )
+
+
+class ImageFolder(Source):
+    def __init__(self, name: str, files: list[Path], fps: float) -> None:
+        super().__init__(name)
+        self._files, self._fps = files, fps
+        self.length = len(files)
+
+    def raw_frames(self) -> Iterator[RawFrame]:
+        for number, path in enumerate(self._files):
+            yield RawFrame(number / self._fps, partial(_read, path))
+
+
+def _read(path: Path) -> Picture:
+    try:
+        return open_image(path.read_bytes()).decoded()
+    except (VvadError, OSError) as error:
+        raise VvadError(f"{path.name}: {first_line(error)}") from error
+
+
+class Camera(Source):
+    live = True
+
+    def __init__(self, name: str, device: str) -> None:
+        super().__init__(name)
+        self._device = device
+
+    def sounds(self) -> Iterator[Sound]:
+        with closing(Microphone("default", time.monotonic)) as microphone:
+            while True:
+                yield microphone.read(at_least=0.005)
+
+    def raw_frames(self) -> Iterator[RawFrame]:
+        capture = cv2.VideoCapture(self._device)
+        try:
+            if not capture.isOpened():
+                raise self.error(
+                    f"cannot open camera {self._device}: close other programs that use it, "
+                    "and check that you are in the `video` group"
+                )
+            while (image := capture.read()[1]) is not None:
+                yield RawFrame(time.monotonic(), partial(as_picture, image))
+            raise self.error("the camera stopped sending images: check its cable")
+        finally:
+            capture.release()

@@ -7,8 +7,7 @@ from typing import Any
 from rclpy.node import Node
 
 import vvad_ros.msg as msg
-from vvad_ros.audio.microphone import Microphone
-from vvad_ros.audio.sound import Sound
+from vvad_ros.audio.sound import Microphone, Sound
 from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.errors import VvadError
 from vvad_ros.messages.audio import AUDIO_TYPES, INFO_TYPE, AudioDecoder

@@ -5,18 +5,16 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, HistoryPolicy, QoSPolicyKind, QoSProfile, ReliabilityPolicy
 from rclpy.qos_overriding_options import QoSOverridingOptions
 
 from vvad_ros.core.options import Option
 from vvad_ros.messages.convert import COMPRESSED, RAW, message_class
+from vvad_ros.nodes.parameters import describe
 
 _RELIABILITY = Option(
-    "auto",
-    "auto is reliable if every publisher is.",
-    choices=("auto", "reliable", "best_effort"),
+    "auto", "auto is reliable if every publisher is.", choices=("auto", "reliable", "best_effort")
 )
 # An overridable policy is fixed by the first subscription, so reliability is declared by hand.
 _OVERRIDES = QoSOverridingOptions([QoSPolicyKind.HISTORY, QoSPolicyKind.DEPTH])
@@ -52,11 +50,7 @@ class AutoSubscription:
         self._depth, self._latched = depth, latched
         self.topic = self._topics[0]
         name = f"qos_overrides.{self.topic}.subscription.reliability"
-        descriptor = ParameterDescriptor(
-            description=_RELIABILITY.description,
-            additional_constraints=_RELIABILITY.allowed,
-            read_only=True,
-        )
+        descriptor = describe(_RELIABILITY, read_only=True)
         self._reliability = node.declare_parameter(name, _RELIABILITY.default, descriptor).value
         _RELIABILITY.check(name, self._reliability)
         self.offer: Offer | None = None  # what is published now

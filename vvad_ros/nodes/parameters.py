@@ -42,7 +42,7 @@ class Parameters(Generic[T]):
         }
         self.value = kind(**self._values(list(loose.values())))
         for name, option in self._options.items():
-            node.set_descriptor(name, _describe(option))
+            node.set_descriptor(name, describe(option))
         node.add_on_set_parameters_callback(self._set)
 
     def _values(self, parameters: list[Parameter]) -> dict[str, Any]:
@@ -78,11 +78,10 @@ def warn_of_unknown(node: Node) -> None:
             node.get_logger().warning(f"there is no parameter {name}, so it is ignored: {cure}")
 
 
-def _describe(option: Option) -> ParameterDescriptor:
-    # Dynamic typing lets `2` stand for `2.0`; `Option.check` holds the type.
-    descriptor = ParameterDescriptor(
-        description=option.description, additional_constraints=option.allowed, dynamic_typing=True
-    )
+def describe(option: Option, read_only: bool = False) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(description=option.description, read_only=read_only)
+    descriptor.additional_constraints = option.allowed
+    descriptor.dynamic_typing = True  # so that `2` may stand for `2.0`; `Option.check` has the type
     if option.limits and isinstance(option.default, float):
         low, high = map(float, option.limits)
         descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]

@@ -21,7 +21,7 @@ from rclpy.qos_overriding_options import QoSOverridingOptions
 from rclpy.signals import SignalHandlerOptions
 
 from vvad_ros.core.log import log
-from vvad_ros.core.tuning import tune_process
+from vvad_ros.core.processes import tune_process
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.nodes.parameters import warn_of_unknown
 

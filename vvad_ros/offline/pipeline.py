@@ -1,7 +1,7 @@
 """The one pipeline over a recording: frames and sound in, and a result for each frame out."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,25 +12,10 @@ from vvad_ros.media.source import Frame, Source
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, model_path
 from vvad_ros.results import Speaking, Turn, Voice
 from vvad_ros.runtime.device import runtime_for
-from vvad_ros.settings import AudioSettings, FusionSettings, InputSettings, Settings
+from vvad_ros.settings import Setup
 
 #: Changes, drops or checks a recording's frames before the detector sees them.
 FrameFilter = Callable[[Iterable[Frame]], Iterable[Frame]]
-
-
-@dataclass(frozen=True)
-class Setup:
-    """All that decides a recording's answers."""
-
-    detector: Settings = field(default_factory=Settings)
-    inputs: InputSettings = field(default_factory=InputSettings)
-    audio: bool = False  # fuse the recording's sound
-    voice: AudioSettings = field(default_factory=AudioSettings)
-    fusion: FusionSettings = field(default_factory=FusionSettings)
-
-    def model_files(self) -> list[Path]:
-        fusion = model_path(self.fusion.fusion_model, DEFAULT_FUSION)
-        return [model_path(self.detector.model), fusion]
 
 
 class FrameResult(NamedTuple):
@@ -70,6 +55,10 @@ class Playback:
             yield f"{name} has no sound: it rests on video"
         if self._had_frames and source.skipped:
             yield f"{name}: skipped {source.skipped} broken, the first because {source.first_fault}"
+
+
+def model_files(setup: Setup) -> list[Path]:
+    return [model_path(setup.detector.model), model_path(setup.fusion.fusion_model, DEFAULT_FUSION)]
 
 
 class Pipeline:

@@ -13,15 +13,16 @@ from tqdm import tqdm
 
 from vvad_ros.core.files import PICTURES, check_destinations, check_suffix, replacing
 from vvad_ros.core.log import log
-from vvad_ros.core.workers import map_in_processes
+from vvad_ros.core.processes import map_in_processes
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.inputs import open_source, refuse_camera
-from vvad_ros.offline.pipeline import Pipeline, Setup
+from vvad_ros.media.video import VideoWriter
+from vvad_ros.offline.pipeline import Pipeline, model_files
 from vvad_ros.offline.speech_log import SpeechLog
 from vvad_ros.offline.timeline_plot import plot_speech
 from vvad_ros.offline.writers.text import SEGMENT_WRITERS, json_record
-from vvad_ros.offline.writers.video import VideoWriter
+from vvad_ros.settings import Setup
 
 STDOUT = Path("-")
 
@@ -101,7 +102,7 @@ def _tasks(names: list[str], outputs: Outputs, setup: Setup) -> list[_Task]:
         ]
         paths += own
         tasks.append(_Task(name, dataclasses.replace(outputs, video=video, plot=plot, bag=bag)))
-    check_destinations(paths, [*map(Path, names), *setup.model_files()])
+    check_destinations(paths, [*map(Path, names), *model_files(setup)])
     for bag in (task.outputs.bag for task in tasks):
         if bag and bag.exists() and not (bag.suffix == ".mcap" and bag.is_file()):
             raise VvadError(f"--bag {bag} exists: name a new folder, or a file ending in .mcap")

@@ -40,10 +40,8 @@ class BagOfWords:
 
     @classmethod
     def load(cls, path: Path) -> "BagOfWords":
-        header, arrays = (
-            check_weights(path, WHOLE_FACE.preprocessing)["architecture"],
-            load_file(path),
-        )
+        header = check_weights(path, WHOLE_FACE.preprocessing)["architecture"]
+        arrays = load_file(path)
         try:
             matrices = arrays["codebook"], arrays["samples"], arrays["weights"]
             model = cls(

@@ -16,13 +16,11 @@ from torch.nn import functional as F
 from tqdm import tqdm
 
 from vvad_ros.core.files import replacing
-from vvad_ros.papers.frames import Frames, Parts, balanced_error, spread_out
-from vvad_ros.papers.recogniser import Recogniser
+from vvad_ros.papers.recogniser import Backbone, Recogniser, download_backbone
 from vvad_ros.papers.settings import PaperSettings
-from vvad_ros.papers.trunks import Backbone, download_backbone
+from vvad_ros.papers.train import Frames, Parts, balanced_error, spread_out
 from vvad_ros.settings import TrainingSettings
-from vvad_ros.training.loop import ResumeFile, StepLoop
-from vvad_ros.training.process_group import ProcessGroup
+from vvad_ros.training.loop import ProcessGroup, ResumeFile, StepLoop
 
 _ADAM: dict[str, Any] = {"lr": 1e-3, "betas": (0.9, 0.999), "eps": 1e-7, "fused": True}
 _VALIDATED = 1000  # frames, after each epoch

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from vvad_ros.datasets.clip import TRAIN, Clip
 from vvad_ros.datasets.split import split_people
@@ -14,6 +14,7 @@ LENGTHS = (1, 3, 5, 10)
 SWEPT = ("cnn-rnn-encoder", "cnn-rnn-encoder-decoder", "crnn-encoder", "crnn-encoder-decoder")
 
 _SHARE = 0.15  # for validation, and again for testing
+TrialResult = dict[str, Any]
 
 
 class Trial(NamedTuple):

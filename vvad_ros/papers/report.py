@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -10,8 +11,7 @@ from matplotlib.figure import Figure
 from vvad_ros.core.tables import counted, format_number, markdown_table
 from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT, STIP
 from vvad_ros.offline.timeline_plot import save_figure
-from vvad_ros.papers.protocol import BY_CLIP, BY_PERSON, LENGTHS, SWEPT, Trial
-from vvad_ros.papers.study import Result
+from vvad_ros.papers.protocol import BY_CLIP, BY_PERSON, LENGTHS, SWEPT, Trial, TrialResult
 
 #: The neural paper's accuracy on VidTIMIT, in percent, for each of `LENGTHS`.
 _PAPER_SWEEP = {
@@ -37,7 +37,7 @@ _PAPER_HTER = {STIP: "11.3, 11.7 (CUAVE)"}
 class Report:
     """A figure is the mean over the folds that have it. `group` gets a column of its own."""
 
-    def __init__(self, results: Mapping[Trial, Result], group: str) -> None:
+    def __init__(self, results: Mapping[Trial, TrialResult], group: str) -> None:
         self._results = results
         self._group = group if any(group in r["groups"] for r in results.values()) else ""
 
@@ -58,10 +58,8 @@ class Report:
         axes.set_xlabel("CPU for one face and frame, ms (without finding and tracking it)")
         for arch, marker in zip(ARCHITECTURES, "*Dssooo^^", strict=True):
             trial = _usual(arch, BY_PERSON)
-            value, low, high = (
-                self._figure(trial, "hter", end) for end in ("value", "low", "high")
-            )
-            if not math.isnan(cost := self._mean(trial, lambda r: r["milliseconds"])):
+            value, low, high = self._hter(trial)
+            if not math.isnan(cost := self._fact(trial, "milliseconds")):
                 spread = [[abs(value - low)], [abs(high - value)]]
                 axes.errorbar(cost, value, spread, fmt=marker, label=arch, ms=9, elinewidth=1)
         axes.axhline(50, color="#888", linestyle=":", label="chance")
@@ -72,29 +70,20 @@ class Report:
         save_figure(figure, path)
 
     def _errors(self, split: str) -> Iterable[list[str]]:
-        alone = [f"HTER in `{self._group}`"] if self._group else []
-        yield [
-            "System",
-            "Accuracy",
-            "HTER",
-            "95% interval",
-            *alone,
-            "AUC",
-            "Paper's accuracy",
-            "Paper's HTER",
-        ]
+        header = ["System", "Accuracy", "HTER", "95% interval"]
+        if self._group:
+            header.append(f"HTER in `{self._group}`")
+        yield [*header, "AUC", "Paper's accuracy", "Paper's HTER"]
         for arch in ARCHITECTURES:
             trial = _usual(arch, split)
             if math.isnan(accuracy := self._figure(trial, "accuracy")):
                 continue
-            error, low, high = (
-                self._figure(trial, "hter", end) for end in ("value", "low", "high")
-            )
+            error, low, high = self._hter(trial)
             interval = "" if math.isnan(low + high) else f"{low:.1f}-{high:.1f}"
             cells = [format_number(accuracy), format_number(error), interval]
             if self._group:
                 cells.append(format_number(self._figure(trial, "hter", group=self._group)))
-            cells += [format_number(self._figure(trial, "auc") / 100, 2)]
+            cells.append(format_number(self._figure(trial, "auc") / 100, 2))
             yield [_name(arch), *cells, _PAPER.get(arch, [""])[0], _PAPER_HTER.get(arch, "")]
 
     def _sweep(self) -> Iterable[list[str]]:
@@ -103,41 +92,38 @@ class Report:
             cells = []
             for length, theirs in zip(LENGTHS, _PAPER_SWEEP[arch], strict=True):
                 trial = Trial(arch, length, BY_PERSON)
-                accuracy, error = (
-                    format_number(self._figure(trial, f)) for f in ("accuracy", "hter")
-                )
-                cells.append(f"{accuracy} ({theirs:.1f}), {error}")
+                accuracy = format_number(self._figure(trial, "accuracy"))
+                cells.append(f"{accuracy} ({theirs:.1f}), {format_number(self._hter(trial)[0])}")
             yield [_name(arch), *cells]
 
     def _costs(self) -> Iterable[list[str]]:
-        yield [
-            "System",
-            "Parameters",
-            "Windows learned",
-            "CPU s, in all",
-            "CPU s an epoch",
-            "CPU ms a frame",
-        ]
-        for arch in ARCHITECTURES:
-            trial, (_, *theirs) = _usual(arch, BY_PERSON), _PAPER.get(arch, ("", "", ""))
-            keys = ("parameters", "windows", "cpu_seconds", "frames", "milliseconds")
-            size, windows, seconds, frames, step = (
-                self._mean(trial, lambda result, key=key: result.get(key))  # type: ignore[misc]
-                for key in keys
-            )
-            epoch = seconds * frames / windows if ARCHITECTURES[arch].network else math.nan
-            times = zip((format_number(epoch, 0), format_number(step, 2)), theirs, strict=True)
-            cells = [f"{ours} ({paper})" if paper else ours for ours, paper in times]
-            yield [_name(arch), *(format_number(n, 0) for n in (size, windows, seconds)), *cells]
+        times = ["CPU s, in all", "CPU s an epoch", "CPU ms a frame"]
+        yield ["System", "Parameters", "Windows learned", *times]
+        for arch, architecture in ARCHITECTURES.items():
+            fact = partial(self._fact, _usual(arch, BY_PERSON))
+            totals = [format_number(fact(k), 0) for k in ("parameters", "windows", "cpu_seconds")]
+            epochs = fact("windows") / fact("frames") if architecture.network else math.nan
+            epoch, frame = fact("cpu_seconds") / epochs, fact("milliseconds")
+            ours, theirs = [format_number(epoch, 0), format_number(frame, 2)], _PAPER.get(arch)
+            for column, paper in enumerate(theirs[1:] if theirs else ()):
+                if paper:
+                    ours[column] += f" ({paper})"
+            yield [_name(arch), *totals, *ours]
+
+    def _hter(self, trial: Trial) -> list[float]:
+        return [self._figure(trial, "hter", end) for end in ("value", "low", "high")]
+
+    def _fact(self, trial: Trial, key: str) -> float:
+        return self._mean(trial, lambda result: result.get(key))
 
     def _figure(self, trial: Trial, name: str, end: str = "value", group: str = "") -> float:
-        def pick(result: Result) -> float | None:
+        def pick(result: TrialResult) -> float | None:
             figures = result["groups"].get(group) if group else result["all"]
             return figures and figures[name][end]
 
         return 100 * self._mean(trial, pick)
 
-    def _mean(self, trial: Trial, pick: Callable[[Result], float | None]) -> float:
+    def _mean(self, trial: Trial, pick: Callable[[TrialResult], float | None]) -> float:
         values = (pick(r) for key, r in self._results.items() if key._replace(fold=0) == trial)
         return statistics.fmean([value for value in values if value is not None] or [math.nan])
 

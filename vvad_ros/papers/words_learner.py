@@ -20,9 +20,9 @@ from vvad_ros.papers.bag_of_words import (
     normalised,
     solve,
 )
-from vvad_ros.papers.frames import Frames, Parts, balanced_error, spread_out
 from vvad_ros.papers.interest_points import DESCRIPTOR_LENGTH, REACH, find_and_describe
 from vvad_ros.papers.settings import PaperSettings
+from vvad_ros.papers.train import Frames, Parts, balanced_error, spread_out
 from vvad_ros.settings import TrainingSettings
 from vvad_ros.training.loop import ResumeFile
 
@@ -109,10 +109,8 @@ class WordsLearner:
         self, codebook: np.ndarray, chosen: np.ndarray, labels: np.ndarray, validation: np.ndarray
     ) -> _Candidate:
         """The c with the least error; then, of the alphas that come near it, the most precise."""
-        samples, counts = (
-            normalised(self._counts(chosen, codebook)),
-            self._counts(validation, codebook),
-        )
+        samples = normalised(self._counts(chosen, codebook))
+        counts = self._counts(validation, codebook)
         distances, moving = chi_squared(samples, samples), counts.any(1)
         spread, truth = max(float(distances.mean()), 1e-6), self._majority(validation)
         matrix = kernel(distances, spread)

@@ -19,7 +19,7 @@ def folder() -> Path:
     return Path(os.environ.get("VVAD_CACHE") or user_cache / "vvad_ros").expanduser() / _LAYOUT
 
 
-def require(name: str) -> Path:
+def require(name: str | Path) -> Path:
     """The path of a file that `vvad setup` makes."""
     path = folder() / name
     if not path.is_file():
@@ -32,10 +32,6 @@ def require(name: str) -> Path:
 def face_network(name: str, suffix: str) -> Path:
     """Where a face network's conversion belongs: `.onnx` for the CPU, `.safetensors` for torch."""
     return folder() / f"{name}-{_FACE_CONVERSION}{suffix}"
-
-
-def require_face_network(name: str, suffix: str) -> Path:
-    return require(face_network(name, suffix).name)
 
 
 def damaged(path: Path, cause: str) -> VvadError:

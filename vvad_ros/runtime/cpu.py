@@ -18,9 +18,18 @@ from vvad_ros.errors import first_line
 from vvad_ros.models.architectures import Architecture
 from vvad_ros.models.face_models import FACE_NETWORKS, MESH
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.engine import SLOTS, Engine, Job, MouthModel, Runtime
+from vvad_ros.runtime.base import Runtime
+from vvad_ros.runtime.engine import (
+    FLOW_HALVINGS,
+    FLOW_ITERATIONS,
+    FLOW_WINDOW,
+    SLOTS,
+    Array,
+    Engine,
+    Job,
+    MouthModel,
+)
 from vvad_ros.runtime.setup.conversion import converted_model
-from vvad_ros.runtime.step import FLOW_HALVINGS, FLOW_ITERATIONS, FLOW_WINDOW, StepInputs, step
 
 _FLOW = (
     (FLOW_WINDOW, FLOW_WINDOW),
@@ -37,17 +46,16 @@ Network = Callable[..., Sequence[np.ndarray]]
 class CpuEngine(Engine):
     arrays: Any = np
 
-    def __init__(self, networks: Mapping[str, Callable[..., Sequence[np.ndarray]]]) -> None:
+    def __init__(self, networks: Mapping[str, Network]) -> None:
         self._networks = networks
         self._helper = ThreadPoolExecutor(1, "vvad_scan")  # its thread ends with the engine
         self.patches = np.zeros((SLOTS, *PATCH_SIZE[::-1]), np.uint8)
         self.crops = np.zeros((SLOTS, 0, 0), np.uint8)
         self.states = np.zeros((SLOTS, 0), np.float32)
-        self.model: Any = None
 
     def set_model(self, model: MouthModel) -> None:
         self.model, self.states = model, np.zeros((SLOTS, model.state_size), np.float32)
-        if self.crops.shape[:0:-1] != model.crop.size:
+        if self.crops.shape[1:] != model.crop.size[::-1]:
             self.crops = np.zeros((SLOTS, *model.crop.size[::-1]), np.uint8)
 
     def set_image(self, picture: Picture | None) -> None:
@@ -57,8 +65,9 @@ class CpuEngine(Engine):
         self, network: str, places: Sequence[Pose], size: Size, background: bool
     ) -> Job:
         run, cuts = self._networks[network], [cut_colour(self._picture, p, size) for p in places]
-        for cut in cuts if network == MESH else ():
-            cv2.normalize(cut, cut, 0, 255, cv2.NORM_MINMAX)
+        if network == MESH:
+            for cut in cuts:
+                cv2.normalize(cut, cut, 0, 255, cv2.NORM_MINMAX)
 
         def job() -> list[list[np.ndarray]]:
             # One at a time: a batch is no faster, as it overflows the cache, and takes more memory.
@@ -66,19 +75,11 @@ class CpuEngine(Engine):
 
         return self._helper.submit(job).result if background else job
 
-    def step(self, inputs: StepInputs, follow: bool) -> np.ndarray:
-        return step(self, inputs, follow)
-
-    def clear_state(self, slot: int) -> None:
-        self.states[slot] = 0
-
     def cut(self, places: Any, size: Size) -> np.ndarray:
         each = map(Pose, places.origin.ravel().tolist(), places.axis.ravel().tolist())
         return np.array([cut_grey(self._picture, place, size) for place in each])
 
-    def flow(
-        self, before: np.ndarray, after: np.ndarray, points: np.ndarray, guesses: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def flow(self, before: Array, after: Array, points: Array, guesses: Array) -> tuple[Array, ...]:
         both = np.array((points, guesses), np.complex64)
         starts, ends = both[..., None].view(np.float32)
         found = np.empty((*points.shape, 1), np.uint8)
@@ -103,7 +104,7 @@ class OnnxRuntime(Runtime):
 
     @functools.cached_property
     def faces(self) -> dict[str, Network]:
-        return {n: self.open(cache.require_face_network(n, ".onnx")) for n in FACE_NETWORKS}
+        return {n: self.open(cache.require(cache.face_network(n, ".onnx"))) for n in FACE_NETWORKS}
 
     def engine(self) -> CpuEngine:
         return CpuEngine(self.faces)

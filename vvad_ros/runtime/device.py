@@ -4,8 +4,8 @@ import ctypes
 
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.models.checkpoint import architecture_of, model_path
+from vvad_ros.runtime.base import Runtime
 from vvad_ros.runtime.cpu import OnnxRuntime
-from vvad_ros.runtime.engine import Runtime
 from vvad_ros.settings import Settings
 
 
@@ -35,7 +35,7 @@ def why_no_gpu() -> str:
 
 def open_runtime(device: str, threads: int = 1) -> Runtime:
     if resolve_device(device) == "cuda":
-        from vvad_ros.runtime.cuda.runtime import TorchRuntime
+        from vvad_ros.runtime.cuda.engine import TorchRuntime
 
         return TorchRuntime("cuda", threads=threads)
     return OnnxRuntime(threads)

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from vvad_ros.core.files import check_destinations, check_suffix
 from vvad_ros.core.log import log
 from vvad_ros.datasets.clip import TRAIN
+from vvad_ros.datasets.corpus import files_of, of_split, read_folders
 from vvad_ros.datasets.crop_store import STORED_MOUTH, CropStore, saved_crops, scratch_crops
 from vvad_ros.datasets.cutting import CropCutter
-from vvad_ros.datasets.folders import files_of, of_split, read_folders
 from vvad_ros.datasets.split import Holdout, hold_out
 from vvad_ros.errors import VvadError
 from vvad_ros.evaluation.columns import rows_text
@@ -22,8 +22,7 @@ from vvad_ros.models.checkpoint import fingerprint
 from vvad_ros.runtime.device import open_runtime, resolve_device
 from vvad_ros.runtime.faults import reporting_gpu_faults
 from vvad_ros.settings import TrainingSettings
-from vvad_ros.training.loop import ResumeFile
-from vvad_ros.training.process_group import ProcessGroup, join_group
+from vvad_ros.training.loop import ProcessGroup, ResumeFile, join_group
 
 _FIGURES = ("hter", "miss", "false_alarm", "accuracy", "auc", "ece")
 
@@ -47,9 +46,9 @@ class TrainingResult(NamedTuple):
     by_person: bool = True  # or else it was measured on other stretches of the one person
 
     def __str__(self) -> str:
-        last = list(self.summaries.values())[-1] if self.summaries else None
-        if not last:
+        if not self.summaries:
             return "Nothing was held out to measure on."
+        last = list(self.summaries.values())[-1]
         people = f"{last.people} of the people"
         whose = people if self.by_person else "other stretches of the one person"
         table = rows_text("", self.summaries, _FIGURES)

@@ -1,25 +1,30 @@
-"""Replaying a recording, to compare it with its expectation or to write that."""
+"""Replaying a recording to compare it with its expectation, and reporting the result."""
 
 import dataclasses
 import time
 from functools import partial
 from pathlib import Path
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
-from vvad_ros.core.files import PICTURES, check_destinations, check_suffix
+from vvad_ros.core.files import PICTURES, check_destinations, check_suffix, replacing
 from vvad_ros.core.log import log
+from vvad_ros.core.spans import Span
 from vvad_ros.errors import VvadError
+from vvad_ros.media.drawing import HEX_COLOURS
 from vvad_ros.media.inputs import open_source, refuse_camera
-from vvad_ros.offline.checking.differences import CheckResult, find_differences
+from vvad_ros.offline import timeline_plot
 from vvad_ros.offline.checking.expectation import (
+    CheckResult,
     Expectation,
     check_replaceable,
+    find_differences,
     read_expectation,
     write_expectation,
 )
-from vvad_ros.offline.checking.reports import plot_check, write_junit
-from vvad_ros.offline.pipeline import Pipeline, Setup
+from vvad_ros.offline.pipeline import Pipeline, model_files
 from vvad_ros.offline.speech_log import FaceLog
-from vvad_ros.settings import CheckSettings
+from vvad_ros.results import SPEAKING
+from vvad_ros.settings import CheckSettings, Setup
 
 
 def check(
@@ -33,7 +38,7 @@ def check(
 ) -> CheckResult:
     """With `update`, the expectation is first replaced by what is found."""
     name, setup, start = str(recording), setup or Setup(), time.monotonic()
-    inputs = [Path(name), *setup.model_files()]
+    inputs = [Path(name), *model_files(setup)]
     check_suffix("--plot", plot, PICTURES)
     check_destinations([junit, plot], [*inputs, expect])
     if update:
@@ -85,3 +90,46 @@ def _shifted(expectation: Expectation, shift: float, duration: float) -> Expecta
     speech = [s._replace(start=s.start + shift, end=s.end + shift) for s in expectation.speech]
     start, end = expectation.covers
     return Expectation(speech, (max(start + shift, min(start, 0)), min(end + shift, duration)))
+
+
+def write_junit(path: Path, name: str, outcome: CheckResult | VvadError, seconds: float) -> None:
+    broken = isinstance(outcome, VvadError)
+    failed = isinstance(outcome, CheckResult) and bool(outcome.differences)
+    time, lines = f"{seconds:.3f}", [_printable(line) for line in str(outcome).split("\n")]
+    counts = {"tests": "1", "failures": str(int(failed)), "errors": str(int(broken))}
+    root = Element("testsuites", counts)
+    suite = SubElement(root, "testsuite", counts, name="vvad check", time=time)
+    case = SubElement(suite, "testcase", classname="vvad.check", name=_printable(name), time=time)
+    if broken or failed:
+        report = SubElement(case, "error" if broken else "failure", message=lines[0])
+        report.text = "\n".join(lines)
+    indent(root)
+    with replacing(path) as draft:
+        ElementTree(root).write(draft, "utf-8", xml_declaration=True)
+
+
+def _printable(text: str) -> str:
+    """A file's name may hold characters that XML forbids."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def plot_check(result: CheckResult, path: Path) -> None:
+    """For each speaker, what was expected is drawn above what was found."""
+    differs: dict[str, list[Span]] = {}
+    for start, end, speaker, _ in result.differences:
+        differs.setdefault(speaker, []).append((start, end))
+    layers = [
+        timeline_plot.Bars("differs", timeline_plot.WRONG_COLOUR, differs),
+        timeline_plot.Bars(
+            "expected", timeline_plot.EXPECTED_COLOUR, result.expected, (0.02, 0.28)
+        ),
+        timeline_plot.Bars("found", HEX_COLOURS[SPEAKING], result.found, (-0.3, 0.28)),
+    ]
+    speakers = list(dict.fromkeys(name for layer in layers for name in layer.spans))[
+        : timeline_plot.MAX_ROWS
+    ]
+    speakers.sort(key=lambda name: (len(name), name))
+    timeline_plot.save_figure(
+        timeline_plot.draw_timeline(str(result).split("\n")[0], result.covers, speakers, layers),
+        path,
+    )

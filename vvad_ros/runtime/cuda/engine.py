@@ -1,29 +1,42 @@
-"""The GPU's engine: an image goes up, and all that reads it runs on the device."""
+"""The GPU's runtime and engine: an image goes up, and all that reads it runs on the device."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from safetensors import SafetensorError
 from torch import Tensor, nn
 
 from vvad_ros.core.crops import PATCH_SIZE
 from vvad_ros.core.geometry import Pose
 from vvad_ros.core.pictures import Picture
 from vvad_ros.core.sampling import Size
-from vvad_ros.models.face_models import (
-    LARGEST_INPUTS,
-    MESH,
-    RIGID_POINTS,
-    anchors_of,
-)
+from vvad_ros.errors import VvadError, first_line
+from vvad_ros.models.architectures import Architecture
+from vvad_ros.models.crnn import LiveCrnn
+from vvad_ros.models.face_models import LARGEST_INPUTS, MESH, RIGID_POINTS, anchors_of
+from vvad_ros.models.face_network import FaceNetwork
+from vvad_ros.runtime import cache
+from vvad_ros.runtime.base import Runtime
+from vvad_ros.runtime.cpu import OnnxRuntime
 from vvad_ros.runtime.cuda.flow import LucasKanade
 from vvad_ros.runtime.cuda.graphs import Eager, Function, Graph, Pending
 from vvad_ros.runtime.cuda.sampling import Pyramid
-from vvad_ros.runtime.engine import SLOTS, Engine, Job, MouthModel
-from vvad_ros.runtime.step import StepInputs, coarsest_cut, step
+from vvad_ros.runtime.engine import (
+    SLOTS,
+    Array,
+    Engine,
+    Job,
+    MouthModel,
+    StepInputs,
+    coarsest_cut,
+    step,
+)
 
 #: One function's programs, by the number of rows that each takes, from the fewest.
 _Programs = dict[int, Eager | Graph]
@@ -45,24 +58,22 @@ class TorchEngine(Engine):
         self._pool = torch.cuda.graph_pool_handle() if graphs else None
         self._network_programs: dict[str, _Programs] = {}
         self._step_programs: dict[bool, _Programs] = {}
-        self.model: Any = None
         self.set_image(None)
         with self._on_stream():
-            self.flow: Any = LucasKanade().to(device)
+            self._flow = LucasKanade().to(device)
             self.patches = torch.zeros(SLOTS, *PATCH_SIZE[::-1], device=device)
             self.crops = torch.zeros(SLOTS, 0, 0, device=device)
             self._allocate(_FIRST_CAPACITY)
 
     def set_model(self, model: MouthModel) -> None:
+        if model is self.model:  # the engine is being used again
+            return
         if self._stream:
             self._stream.wait_stream(torch.cuda.current_stream())  # which brings the weights
         with self._on_stream():
-            if model is self.model:
-                self.states.zero_()
-                return
             self.model = model
             self.states: Tensor = torch.zeros(SLOTS, model.state_size, device=self._device)
-            if tuple(self.crops.shape)[:0:-1] != model.crop.size:
+            if self.crops.shape[1:] != model.crop.size[::-1]:
                 self.crops = torch.zeros(SLOTS, *model.crop.size[::-1], device=self._device)
             self._record()
 
@@ -93,6 +104,7 @@ class TorchEngine(Engine):
         return job
 
     def step(self, inputs: StepInputs, follow: bool) -> np.ndarray:
+        assert self.model
         with self._on_stream():
             self._load(self._grey, self._picture.grey)
             self._grey.halve_for(coarsest_cut(inputs, self.model.crop))
@@ -101,10 +113,13 @@ class TorchEngine(Engine):
 
     def clear_state(self, slot: int) -> None:
         with self._on_stream():
-            self.states[slot].zero_()
+            super().clear_state(slot)
 
     def cut(self, places: Pose, size: Size) -> Tensor:
         return self._grey.cut(places, size)[..., 0]
+
+    def flow(self, before: Array, after: Array, points: Array, guesses: Array) -> tuple[Array, ...]:
+        return self._flow(before, after, points, guesses)
 
     def _load(self, pyramid: Pyramid, read: Callable[[], np.ndarray]) -> None:
         if pyramid not in self._loaded:
@@ -203,3 +218,55 @@ def _within(size: Size, detector: str, outputs: Sequence[np.ndarray]) -> list[np
     inside = (anchors.real < size[0]) & (anchors.imag < size[1])
     by_anchor = (output.reshape(len(output), len(anchors), -1) for output in outputs)
     return [output[:, inside].reshape(len(output), -1) for output in by_anchor]
+
+
+class TorchRuntime(Runtime):
+    """On `cpu` it runs the same code without graphs, which lets tests compare it with ONNX."""
+
+    def __init__(
+        self,
+        device: str,
+        precision: torch.dtype = torch.float16,
+        graphs: bool | None = None,
+        threads: int = 1,
+    ) -> None:
+        """`threads` are for the CPU's runtime, should it take over."""
+        super().__init__(device)
+        self._device, self._precision, self._threads = device, precision, threads
+        self._graphs = device == "cuda" if graphs is None else graphs
+        # An engine is slow to record, so it is used again. All are held for as long as this is.
+        self._engines: list[Engine] = []
+        self._idle: list[Engine] = []
+
+    @functools.cached_property
+    def cpu(self) -> Runtime:
+        return OnnxRuntime(self._threads)
+
+    @functools.cached_property
+    def faces(self) -> dict[str, FaceNetwork]:
+        return {name: _load_face(name).to(self._device, self._precision) for name in LARGEST_INPUTS}
+
+    def engine(self) -> Engine:
+        if self._idle:
+            return self._idle.pop()
+        self._engines.append(TorchEngine(self.faces, self._device, self._graphs))
+        return self._engines[-1]
+
+    def release(self, engine: Engine) -> None:
+        self._idle.append(engine)
+
+    def _load(self, checkpoint: Path, architecture: Architecture) -> torch.nn.Module:
+        if not architecture.network:
+            raise VvadError(f"{checkpoint} runs only on the CPU: start with device set to cpu")
+        network = architecture.load(checkpoint).to(self._device)
+        if isinstance(network, LiveCrnn):
+            network.trunk.to(self._precision)  # the state stays in full, so no error builds up
+        return network
+
+
+def _load_face(name: str) -> FaceNetwork:
+    path = cache.require(cache.face_network(name, ".safetensors"))
+    try:
+        return FaceNetwork.load(path)
+    except SafetensorError as error:
+        raise cache.damaged(path, first_line(error)) from error

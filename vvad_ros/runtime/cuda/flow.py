@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from vvad_ros.runtime.step import FLOW_HALVINGS, FLOW_ITERATIONS, FLOW_WINDOW
+from vvad_ros.runtime.engine import FLOW_HALVINGS, FLOW_ITERATIONS, FLOW_WINDOW
 
 _LEAST_TEXTURE = 0.1024  # OpenCV's least eigenvalue, in squared grey levels a pixel
 
@@ -27,7 +27,7 @@ class LucasKanade(nn.Module):
     def forward(
         self, before: Tensor, after: Tensor, points: Tensor, guesses: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """See `runtime.step.Device.flow`."""
+        """See `Engine.flow`."""
         # Whole grey levels around zero are exact in any precision that a GPU may convolve in.
         levels = [torch.stack([before, after]).flatten(0, 1)[:, None] - 128.0]
         for _ in range(FLOW_HALVINGS):

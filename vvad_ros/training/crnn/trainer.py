@@ -1,22 +1,34 @@
-"""Fitting the CRNN: its optimisers, their schedule, and the mean of its weights."""
+"""Fitting the CRNN: its loss, its optimisers and their schedule, and the mean of its weights."""
 
 import copy
+import functools
 import math
 import os
-from collections.abc import Callable
-from typing import NamedTuple
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.utils.data import DataLoader, default_collate
 
 from vvad_ros.models.crnn import StreamingCrnn
 from vvad_ros.runtime.cuda.graphs import capture
-from vvad_ros.training.crnn.muon import Muon
-from vvad_ros.training.crnn.objective import loss_on
-from vvad_ros.training.crnn.sampler import Batch, Sampler
-from vvad_ros.training.loop import ResumeFile, StepLoop
-from vvad_ros.training.process_group import ProcessGroup
+from vvad_ros.training.crnn.augment import augment
+from vvad_ros.training.crnn.randomness import BatchRandom
+from vvad_ros.training.crnn.sampler import Batch, Sampler, edge_weights
+from vvad_ros.training.loop import ProcessGroup, ResumeFile, StepLoop
+
+_MOMENTUM = 0.95
+_NEWTON_SCHULZ, _ITERATIONS = (3.4445, -4.775, 2.0315), 5
+_STEP_SIZE = 0.2  # the RMS of a step at a rate of 1, which is about AdamW's
+
+_LIP_WEIGHT = 1.0
+_LIP_MOTION_WEIGHT = 3.0
+_COVER_WEIGHT = 0.5
+_IN_VIEW, _COVERED = 0.3, 0.75  # shares of the lips hidden; between them, neither is asked for
 
 
 class Plan(NamedTuple):
@@ -130,3 +142,70 @@ def _recorded(
         return loss
 
     return replay
+
+
+class Muon(torch.optim.Optimizer):
+    def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
+        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for weight in group["params"]:
+                if not self.state[weight]:
+                    self.state[weight]["momentum"] = torch.zeros_like(weight)
+                momentum = self.state[weight]["momentum"].lerp_(weight.grad, 1 - _MOMENTUM)
+                step = orthogonal(weight.grad.lerp(momentum, _MOMENTUM).flatten(1))
+                rate = group["lr"] * _STEP_SIZE * max(step.shape) ** 0.5
+                weight.mul_(1 - group["lr"] * group["weight_decay"])
+                weight.sub_(step.reshape(weight.shape), alpha=rate)
+
+
+def orthogonal(matrix: Tensor) -> Tensor:
+    """The matrix with every singular value brought near 1."""
+    if len(matrix) > matrix.shape[1]:
+        return orthogonal(matrix.T).T
+    a, b, c = _NEWTON_SCHULZ
+    matrix = matrix / (matrix.norm() + 1e-7)
+    for _ in range(_ITERATIONS):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=b, alpha=c), matrix, beta=a)
+    return matrix
+
+
+def loss_on(crnn: StreamingCrnn, batch: Batch) -> Tensor:
+    """Asking the trunk for the lips' shape and motion, which the mesh gives for every frame,
+    teaches it more than one label a frame could."""
+    device, (count, length) = batch.crops.device, batch.speaking.shape
+    crops, hidden = augment(batch.crops, BatchRandom(count, length, device))
+    with torch.autocast(device.type, torch.bfloat16, _has_bfloat16(device), cache_enabled=False):
+        logits, lips, cover, _ = crnn.sequences(crops, batch.intervals[:, 1:])
+    weights = batch.weights * edge_weights(batch.speaking) * (1 - hidden)
+    true_lips = batch.lips.where(hidden[..., None] < _IN_VIEW, torch.nan)
+    # No label says when a real hand hides a silent mouth, so the network may insist that one does.
+    doubt = F.pad(cover.detach().sigmoid(), (1, 0)) * (1 - batch.speaking)
+    cover_weights = (hidden > _COVERED) + (hidden < _IN_VIEW) * (1 - doubt)
+    shape, motion = lips.chunk(2, dim=2)
+    return (
+        _cross_entropy(logits, batch.speaking, weights)
+        + _LIP_WEIGHT * _error_where_known(shape, true_lips[:, 1:])
+        + _LIP_MOTION_WEIGHT * _error_where_known(motion, 2 * true_lips.diff(dim=1))
+        + _COVER_WEIGHT * _cross_entropy(cover, hidden > _COVERED, cover_weights)
+    )
+
+
+@functools.cache
+def _has_bfloat16(device: torch.device) -> bool:
+    """In hardware: emulated, it is slower than full precision."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return sys.platform == "linux" and "avx512_bf16" in Path("/proc/cpuinfo").read_text()
+
+
+def _cross_entropy(logits: Tensor, truth: Tensor, weights: Tensor) -> Tensor:
+    return F.binary_cross_entropy_with_logits(logits, truth[:, 1:].float(), weights[:, 1:].float())
+
+
+def _error_where_known(guess: Tensor, truth: Tensor) -> Tensor:
+    errors = F.smooth_l1_loss(guess, truth.nan_to_num(), reduction="none", beta=0.5)
+    return (errors * truth.isfinite()).mean()

@@ -11,9 +11,9 @@ from vvad_ros.audio.resampling import RATE, Resampler
 from vvad_ros.audio.sound import Sound
 from vvad_ros.core.spans import stretches, within
 from vvad_ros.datasets.clip import Clip
-from vvad_ros.offline.pipeline import Pipeline, Setup
+from vvad_ros.offline.pipeline import Pipeline
 from vvad_ros.results import Box, Face, Speaking
-from vvad_ros.settings import Settings
+from vvad_ros.settings import Settings, Setup
 
 LEAD_IN = 2.0  # seconds of background before the first image
 SPEECH_LEVEL = -26.0  # dB of full scale

@@ -14,7 +14,7 @@ from vvad_ros.audio.vad import VoiceDetector
 from vvad_ros.core.files import check_destinations, check_suffix
 from vvad_ros.core.log import log
 from vvad_ros.datasets.clip import TRAIN
-from vvad_ros.datasets.folders import of_split, read_folders
+from vvad_ros.datasets.corpus import of_split, read_folders
 from vvad_ros.errors import VvadError
 from vvad_ros.fusion.evidence import AudioFeatures, LipSync, update_evidence
 from vvad_ros.models.checkpoint import model_path

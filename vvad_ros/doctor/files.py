@@ -1,5 +1,6 @@
-"""Reading and writing each kind of recording, with the installed libraries."""
+"""The model cache, and reading and writing each kind of recording."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,19 +8,31 @@ from pathlib import Path
 import numpy as np
 
 from vvad_ros.audio.sound import make_sound
-from vvad_ros.doctor.findings import FAULT, OK, Finding
+from vvad_ros.doctor.findings import FAULT, NOTE, OK, Finding
 from vvad_ros.fusion.listening import Listener
 from vvad_ros.media.inputs import open_source
-from vvad_ros.offline.pipeline import Setup
 from vvad_ros.offline.run import Outputs, run
 from vvad_ros.results import Speaking
 from vvad_ros.runtime import cache
-from vvad_ros.settings import Settings
+from vvad_ros.runtime.setup.provision import ASSETS, conversions
+from vvad_ros.settings import Settings, Setup
 
 _RATE = 48_000  # which must be resampled
 
 
-def check() -> Iterator[Finding]:
+def check_cache() -> Iterator[Finding]:
+    folder = cache.folder()
+    bad = [asset.name for asset in ASSETS if not asset.is_cached()]
+    bad += [path.name for path in conversions() if not path.is_file()]
+    if bad:
+        yield Finding(FAULT, f"{folder} lacks a sound copy of {', '.join(bad)}: run `vvad setup`")
+        return
+    yield Finding(OK, f"{folder} holds every model, and each download has its SHA-256")
+    if not os.access(folder, os.W_OK):
+        yield Finding(NOTE, "it is read-only, so no checkpoint of your own can be converted")
+
+
+def check_recordings() -> Iterator[Finding]:
     clip = cache.require(cache.DEMO_CLIP)
     with tempfile.TemporaryDirectory(prefix="vvad-") as folder:
         video, bag = Path(folder, "video.mp4"), Path(folder, "bag")

@@ -1,8 +1,10 @@
-"""Spreading tasks over processes, which stop and clear up when the command does."""
+"""Our own processes: tuning one, and spreading tasks over several that end when we do."""
 
+import ctypes
 import functools
 import multiprocessing
 import os
+import platform
 import signal
 import threading
 from collections import deque
@@ -11,10 +13,10 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from multiprocessing import connection
 from typing import Any, TypeVar
 
+import cv2
 from tqdm import tqdm
 
 from vvad_ros.core.log import log_to_terminal
-from vvad_ros.core.tuning import tune_process
 from vvad_ros.errors import VvadError
 
 Task = TypeVar("Task")
@@ -23,6 +25,16 @@ Result = TypeVar("Result")
 _PATIENCE = 5  # seconds for a job to clear up; a finaliser can swallow the order to stop
 
 _worker: Callable[[], Callable[[Any], Any]]
+
+
+def tune_process() -> None:
+    cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it saves
+    if platform.libc_ver()[0] == "glibc":
+        # By default it hands each image's memory back to the kernel, and faults it in again.
+        m_trim_threshold, m_mmap_threshold = -1, -3
+        libc = ctypes.CDLL(None)
+        libc.mallopt(m_mmap_threshold, 32 << 20)
+        libc.mallopt(m_trim_threshold, 256 << 20)
 
 
 def map_in_processes(
