@@ -5,6 +5,7 @@ from pathlib import Path
 
 from support.files import write_video
 from support.sounds import speech
+from vvad_ros.core.log import log
 
 
 def test_the_settings_tables_are_current(root):
@@ -35,6 +36,7 @@ def test_the_python_examples_run(root, clip_path, capsys):
 
 def test_the_example_of_the_commands_runs(root, clip, own_cache, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(log, "handlers", [])  # a test of the command may have left its own
     write_video(Path("talk.mp4"), clip, sound=speech(1.9, 4))
     *_, example = re.findall(
         r"```python\n(from .*?)```", (root / "docs/python.md").read_text(), re.S

@@ -1,7 +1,6 @@
 """Who is speaking in one camera's images. The node, the commands and the API all run this."""
 
 import dataclasses
-import weakref
 from typing import Any
 
 import numpy as np
@@ -127,8 +126,7 @@ class SpeakingDetector:
             self._filters = {}
 
     def _start(self, first_id: int) -> None:
-        self._engine = self._runtime.engine()
-        weakref.finalize(self, self._runtime.release, self._engine)
+        self._engine = self._runtime.engine(owner=self)
         self._tracker = FaceTracker(self._engine, first_id)
         self._set_model(self._settings.model)
 

@@ -167,6 +167,28 @@ def test_an_interrupted_run_leaves_no_file_or_process(
     assert not any(tmp_path.iterdir())
 
 
+INTERRUPTED_IN_A_FINALISER = """
+import time, weakref
+from vvad_ros.core.processes import tune_process
+
+def interrupted():
+    raise KeyboardInterrupt
+
+tune_process()
+try:
+    weakref.finalize(set(), interrupted)
+    time.sleep(20)
+except KeyboardInterrupt:
+    print("heard")
+"""
+
+
+def test_an_interrupt_that_lands_in_a_finaliser_is_not_lost():
+    command = [sys.executable, "-c", INTERRUPTED_IN_A_FINALISER]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("heard\n", "")
+
+
 def test_reference_bags(vvad, shared):
     cameras = shared / "inputs/ros1_raw_cameras.bag"
     listing = vvad("run", cameras).err.rpartition(": ")[2].strip().split(", ")

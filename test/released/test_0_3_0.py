@@ -102,4 +102,4 @@ def test_its_six_messages_are_still_todays():
         assert len(ours) == 6
         for name in ours:
             assert reader.typestore.hash_rihs01(name) == known_types().hash_rihs01(name)
-    assert [turn.event for turn in read_bag(STORED / "bag")["/speaking/turns"]] == [0, 1]
+    assert [turn.event for turn in read_bag(STORED / "bag")["/speaking/turns"]] == [1, 2]

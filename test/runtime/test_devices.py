@@ -1,5 +1,6 @@
 """Torch does what OpenCV and ONNX Runtime do. The CUDA cases skip without a GPU."""
 
+import threading
 from types import SimpleNamespace
 
 import cv2
@@ -40,10 +41,10 @@ def torch_runtime(device):
 
 @pytest.fixture
 def engine(torch_runtime):
-    engine = torch_runtime.engine()
+    owner = threading.Event()  # any object that ends with the test
+    engine = torch_runtime.engine(owner)
     engine.set_model(torch_runtime.load_model(DEFAULT_MODEL))
     yield engine
-    torch_runtime.release(engine)
 
 
 def assert_cuts_agree(engine, picture):

@@ -199,7 +199,7 @@ class Pinned:
 
 gpu = FailingGpu(0)
 detector = SpeakingDetector(runtime=gpu)
-gpu._engines[0].pinned = Pinned()
+next(iter(gpu._engines)).pinned = Pinned()
 detector.update(cv2.VideoCapture(%r).read()[1], 0)
 print(detector.device)
 del gpu, detector

@@ -90,7 +90,7 @@ def test_graphs_go_with_their_runtime_and_wait_for_no_garbage_collection(cuda, c
     gpu.proven = gpu.load_model(DEFAULT_MODEL)
     detector = SpeakingDetector(runtime=gpu)
     detector.update(clip[0], 0)
-    engine = weakref.ref(gpu._engines[0])
+    engine = weakref.ref(next(iter(gpu._engines)))
     gc.disable()
     try:
         del detector, gpu

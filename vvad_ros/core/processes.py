@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import platform
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -22,12 +23,13 @@ from vvad_ros.errors import VvadError
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_PATIENCE = 5  # seconds for a job to clear up; a finaliser can swallow the order to stop
+_PATIENCE = 5  # seconds for a job to clear up
 
 _worker: Callable[[], Callable[[Any], Any]]
 
 
 def tune_process() -> None:
+    sys.unraisablehook = _interrupt_again
     cv2.setNumThreads(0)  # on pictures this small, its pool costs more than it saves
     if platform.libc_ver()[0] == "glibc":
         # By default it hands each image's memory back to the kernel, and faults it in again.
@@ -35,6 +37,15 @@ def tune_process() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(m_mmap_threshold, 32 << 20)
         libc.mallopt(m_trim_threshold, 256 << 20)
+
+
+def _interrupt_again(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, so it is sent again a moment later."""
+    if unraisable.exc_type is KeyboardInterrupt:
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.01)
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 def map_in_processes(

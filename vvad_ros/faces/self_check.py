@@ -181,7 +181,8 @@ def compare_devices(
 def play(
     runtime: Runtime, scene: DemoScene, clip: list[np.ndarray], checkpoint: Path
 ) -> SceneResult:
-    engine, settings, frames = runtime.engine(), Settings(max_faces=scene.faces), []
+    settings, frames = Settings(max_faces=scene.faces), []
+    engine = runtime.engine(owner=settings)  # so it is free again when this returns
     tracker = FaceTracker(engine)
     engine.set_model(runtime.load_model(checkpoint))
     # Either detector finds most faces alone, so tracking would not show that one is wrong.
@@ -194,7 +195,6 @@ def play(
     for number, picture in enumerate(scene.pictures(clip)):
         mouths = tracker.update(picture, number / FPS, settings) or []
         frames.append([SeenFace(m.track.pose, m.track.reading) for m in mouths])
-    runtime.release(engine)
     return SceneResult(frames, tracker.next_id - 1, detections)
 
 

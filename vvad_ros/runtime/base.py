@@ -42,11 +42,8 @@ class Runtime(ABC):
             keep_alive(self)
 
     @abstractmethod
-    def engine(self) -> Engine:
-        """For one camera alone, until it is released."""
-
-    def release(self, engine: Engine) -> None:  # noqa: B027
-        """Hear that an engine's camera is done with it."""
+    def engine(self, owner: object = None) -> Engine:
+        """For one camera alone. Once its `owner` is gone, it may be handed out again."""
 
     @abstractmethod
     def _load(self, checkpoint: Path, architecture: Architecture) -> Callable[..., Any]:

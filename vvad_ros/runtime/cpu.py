@@ -106,7 +106,7 @@ class OnnxRuntime(Runtime):
     def faces(self) -> dict[str, Network]:
         return {n: self.open(cache.require(cache.face_network(n, ".onnx"))) for n in FACE_NETWORKS}
 
-    def engine(self) -> CpuEngine:
+    def engine(self, owner: object = None) -> CpuEngine:
         return CpuEngine(self.faces)
 
     def _load(self, checkpoint: Path, architecture: Architecture) -> Network:

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -234,9 +235,8 @@ class TorchRuntime(Runtime):
         super().__init__(device)
         self._device, self._precision, self._threads = device, precision, threads
         self._graphs = device == "cuda" if graphs is None else graphs
-        # An engine is slow to record, so it is used again. All are held for as long as this is.
-        self._engines: list[Engine] = []
-        self._idle: list[Engine] = []
+        # An engine is slow to record, so it is used again. Each has a weak reference to its owner.
+        self._engines: dict[Engine, Callable[[], object]] = {}
 
     @functools.cached_property
     def cpu(self) -> Runtime:
@@ -246,14 +246,11 @@ class TorchRuntime(Runtime):
     def faces(self) -> dict[str, FaceNetwork]:
         return {name: _load_face(name).to(self._device, self._precision) for name in LARGEST_INPUTS}
 
-    def engine(self) -> Engine:
-        if self._idle:
-            return self._idle.pop()
-        self._engines.append(TorchEngine(self.faces, self._device, self._graphs))
-        return self._engines[-1]
-
-    def release(self, engine: Engine) -> None:
-        self._idle.append(engine)
+    def engine(self, owner: object = None) -> Engine:
+        idle = (engine for engine, user in self._engines.items() if user() is None)
+        engine = next(idle, None) or TorchEngine(self.faces, self._device, self._graphs)
+        self._engines[engine] = weakref.ref(owner or self)
+        return engine
 
     def _load(self, checkpoint: Path, architecture: Architecture) -> torch.nn.Module:
         if not architecture.network:
