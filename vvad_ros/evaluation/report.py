@@ -21,7 +21,7 @@ _WORST_CLIPS = 10
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 76rem; margin: 2rem auto; padding: 0 1rem }
 table { border-collapse: collapse; margin: 1rem 0; width: 100%; font-size: 13px }
-th, td { padding: .3rem .45rem; border-bottom: 1px solid #ddd; text-align: right }
+th, td { padding: .3rem .25rem; border-bottom: 1px solid #ddd; text-align: right }
 td { vertical-align: top; white-space: pre; color: #666; font-size: 11px }
 td::first-line { color: black; font-size: 13px }
 th:first-child { text-align: left; min-width: 8rem; overflow-wrap: anywhere }
