@@ -1,4 +1,4 @@
-"""Positions in an image. A point is the complex number x + iy, so one product scales and turns."""
+"""Poses and named regions. A point is the complex number x + iy: one product scales and turns."""
 
 import functools
 from typing import NamedTuple

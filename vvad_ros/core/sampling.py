@@ -10,7 +10,7 @@ from vvad_ros.core.pictures import Picture
 
 Size = tuple[int, int]  # width and height
 
-#: Bilinear samples that lie more source pixels apart alias, and aliasing looks like motion.
+#: In source pixels. Bilinear samples that lie further apart alias, which looks like motion.
 MAX_SPACING = 1.6
 
 _WARP = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

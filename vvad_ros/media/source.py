@@ -124,7 +124,7 @@ def natural_order(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_ahead(items: Generator[T, None, None]) -> Iterator[T]:
-    """The same items, none of which is `None`, and the same exception in the same place."""
+    """The same items and exception, made in another thread. No item may be `None`."""
     reader = ThreadPoolExecutor(1, "vvad_read")
     try:
         coming = deque(reader.submit(next, items, None) for _ in range(_DEPTH))

@@ -154,7 +154,8 @@ class ImageInput(AutoSubscription):
 
 
 class Backlog:
-    """It works on the oldest only once none is left to take from DDS."""
+    """Messages that wait in the node, since a subscription's queue goes when its publisher does.
+    It works on the oldest only once none is left to take from DDS."""
 
     def __init__(self, node: Node, work: Callable[[Any], None]) -> None:
         self._work, self._waiting = work, deque[Any]()

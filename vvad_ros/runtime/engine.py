@@ -41,7 +41,7 @@ class StepInputs(NamedTuple):
 
 
 class MouthModel(NamedTuple):
-    """A model, loaded on a engine."""
+    """A model, loaded on a device."""
 
     run: Callable[..., Any]  # as `Architecture` describes it, on the device's own arrays
     state_size: int
@@ -49,7 +49,7 @@ class MouthModel(NamedTuple):
 
 
 class Engine(ABC):
-    """Holds the current image, and each face's last patch, crop and CRNN state, on the engine.
+    """Holds the current image, and each face's last patch, crop and CRNN state, on the device.
 
     Each face has a slot in those three. Slot 0 takes what is to be thrown away.
     """

@@ -46,7 +46,7 @@ def export_onnx(network: Any, path: Path, any_size: bool = False) -> None:
 
 
 def quantise_convolutions(model: onnx.ModelProto, network: LiveCrnn) -> None:
-    """Rewrite a chain of convolutions, each with a ReLU whose output is below its ceiling.
+    """Make the CRNN's convolutions 8-bit, which is faster and keeps them in the CPU's cache.
 
     The first stays as it is, since the faintest motion is in its input. The weights are taken from
     `network`, since each exporter has its own way to share equal ones and to drop zeros.

@@ -145,6 +145,9 @@ def _recorded(
 
 
 class Muon(torch.optim.Optimizer):
+    """Momentum, with each matrix's step made orthogonal (Jordan and others, 2024). Torch's own is
+    newer than the oldest torch that we support, and takes no convolutions."""
+
     def __init__(self, matrices: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
 
