@@ -2,11 +2,11 @@ import os
 import shutil
 from pathlib import Path
 
-import cv2
 import pytest
 from hypothesis import settings
 
 from vvad_ros.detector import SpeakingDetector
+from vvad_ros.faces.self_check import read_demo_clip
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.device import open_runtime
 from vvad_ros.runtime.setup.provision import ASSETS, conversions
@@ -49,12 +49,11 @@ def clip_path():
 
 
 @pytest.fixture(scope="session")
-def clip(clip_path):
+def clip():
     """The demo clip's 120 frames. The man listens for the first 50, and talks from the 62nd."""
-    capture, frames = cv2.VideoCapture(str(clip_path)), []
-    while (image := capture.read()[1]) is not None:
+    frames = read_demo_clip()
+    for image in frames:
         image.flags.writeable = False
-        frames.append(image)
     assert len(frames) == 120
     return frames
 

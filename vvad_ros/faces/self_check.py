@@ -11,6 +11,7 @@ import numpy as np
 
 from vvad_ros.core.geometry import Pose, separation
 from vvad_ros.core.pictures import YUYV, Packed, Picture, Planar, as_picture, open_image
+from vvad_ros.core.tables import counted
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.faces.detection import views_of
 from vvad_ros.faces.track import MouthReading
@@ -63,8 +64,7 @@ class DemoScene(NamedTuple):
     frames: int
 
     def __str__(self) -> str:
-        people = "1 face" if self.faces == 1 else f"{self.faces} faces"
-        return f"{self.format} {self.width}x{self.height}, {people}"
+        return f"{self.format} {self.width}x{self.height}, {counted(self.faces, 'face')}"
 
     def pictures(self, clip: list[np.ndarray]) -> Iterator[Picture]:
         return (FORMATS[self.format](self._image(clip, n)) for n in range(self.frames))
