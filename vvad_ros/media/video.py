@@ -1,19 +1,16 @@
-"""Reading and writing video files, through PyAV."""
+"""Reading video files, through PyAV."""
 
 import contextlib
 from collections.abc import Iterator
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import av
-import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from vvad_ros.audio.sound import Sound, sound_of_frame
-from vvad_ros.core.clock import Clock
 from vvad_ros.core.pictures import MAX_SIDE, Picture, Planar, as_picture, check_size
 from vvad_ros.errors import first_line
 from vvad_ros.media.source import RawFrame, Source
@@ -24,8 +21,6 @@ _MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header 
 _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 )
-
-_TIME_BASE = Fraction(1, 90_000)
 
 
 class VideoFile(Source):
@@ -127,36 +122,3 @@ class _VideoPicture(Planar):
 
 def _pixels(plane: Any) -> np.ndarray:
     return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
-
-
-class VideoWriter:
-    """The video keeps the first picture's size. Time that jumps is closed up, so that it plays."""
-
-    def __init__(self, path: Path) -> None:
-        self._container = av.open(str(path.resolve()), "w")
-        self._stream = self._container.add_stream(
-            "libx264", 30, {"preset": "veryfast", "crf": "20"}
-        )
-        self._codec = self._stream.codec_context
-        self._codec.pix_fmt, self._codec.time_base = "yuv420p", _TIME_BASE
-        self._size: tuple[int, int] | None = None
-        self._clock = Clock()
-
-    def write(self, image: np.ndarray, time: float) -> None:
-        height, width = image.shape[:2]
-        if self._size is None:
-            self._size = width, height
-            self._codec.width, self._codec.height = width + width % 2, height + height % 2
-        self._clock.advance(time)
-        if (width, height) != self._size:
-            image = cv2.resize(image, self._size)
-        width, height = self._size  # 4:2:0 needs even sides
-        image = cv2.copyMakeBorder(image, 0, height % 2, 0, width % 2, cv2.BORDER_REPLICATE)
-        frame = av.VideoFrame.from_ndarray(np.asarray(image, np.uint8), format="bgr24")
-        frame.pts, frame.time_base = round(self._clock.seconds / _TIME_BASE), _TIME_BASE
-        self._container.mux(self._stream.encode(frame))
-
-    def close(self) -> None:
-        if self._size:
-            self._container.mux(self._stream.encode())
-        self._container.close()

@@ -17,7 +17,7 @@ from vvad_ros.core.processes import map_in_processes
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.inputs import open_source, refuse_camera
-from vvad_ros.media.video import VideoWriter
+from vvad_ros.media.video_writer import VideoWriter
 from vvad_ros.offline.pipeline import Pipeline, model_files
 from vvad_ros.offline.speech_log import SpeechLog
 from vvad_ros.offline.timeline_plot import plot_speech
