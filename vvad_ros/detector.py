@@ -19,6 +19,10 @@ from vvad_ros.runtime.device import runtime_for
 from vvad_ros.runtime.faults import NotFinite, device_fault
 from vvad_ros.settings import Settings
 
+FROZEN = "the camera is frozen: it sends the same picture again and again"
+
+_FROZEN_AFTER = 1.0  # seconds; a shorter hiccup is can't tell, but no fault worth a warning
+
 
 class SpeakingDetector:
     """Says who is speaking in one camera's images. Use one for each camera, from one thread.
@@ -58,6 +62,11 @@ class SpeakingDetector:
         return self._tracker.left_out
 
     @property
+    def frozen(self) -> bool:
+        """The camera has sent the same picture for over a second."""
+        return self._tracker.still_for > _FROZEN_AFTER
+
+    @property
     def settings(self) -> Settings:
         return self._settings
 
@@ -66,8 +75,11 @@ class SpeakingDetector:
 
         If any change is refused, none is made.
         """
-        for name, declared in Settings.options().items():
-            if name in changes and not declared.live:
+        options = Settings.options()
+        for name in changes:
+            if name not in options:
+                raise VvadError(f"there is no setting {name}: choose from {', '.join(options)}")
+            if not options[name].live:
                 raise VvadError(f"{name} is fixed once a detector exists: make a new detector")
         settings = dataclasses.replace(self._settings, **changes)
         if "model" not in changes:

@@ -35,7 +35,7 @@ def test_a_face_that_walks_out_is_cut_to_the_image_then_dropped(runtime, clip):
     frames = list(
         follow(runtime, (scene((320, 200), (clip[0], min(3 * n, 319), 20, 1)) for n in range(160)))
     )
-    boxes = [mouth.box for mouths in frames for mouth in mouths]
+    boxes = [mouth.box for mouths in frames for mouth in mouths or ()]
     assert all(box.width > 0 and box.x + box.width <= 320 for box in boxes)
     assert max(box.x + box.width for box in boxes) == 320
     assert all(mouth.visible for (mouth,) in frames[:60])

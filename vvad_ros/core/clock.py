@@ -6,6 +6,7 @@ import math
 from vvad_ros.errors import VvadError
 
 DEFAULT_INTERVAL = 0.04  # seconds between frames, until two stamps have said otherwise
+MAX_INTERVAL = 0.26  # across a longer gap, the lips' motion cannot be read
 
 _MIN_INTERVAL = 0.001
 _MAX_GAP = 2.0
@@ -33,13 +34,20 @@ class Clock:
         self.interval = DEFAULT_INTERVAL  #: the seconds of the last advance
         self.seconds = -DEFAULT_INTERVAL  #: steady time, which is 0 at the first stamp
 
-    def advance(self, stamp: float) -> Tick:
-        """The first stamp is a jump."""
+    def peek(self, stamp: float) -> tuple[Tick, float]:
+        """What `advance` would return, and the interval that it would take."""
         if not math.isfinite(stamp):
             raise VvadError(f"an image's time must be a finite number of seconds, not {stamp}")
         tick = tick_between(self.stamp, stamp)
-        if tick is Tick.ADVANCE:
-            # Rounded, so that a result does not depend on how far from zero the stamps are.
-            self.interval = round(stamp - self.stamp, 6)
-        self.stamp, self.seconds = stamp, self.seconds + self.interval
+        # Rounded, so that a result does not depend on how far from zero the stamps are.
+        return tick, round(stamp - self.stamp, 6) if tick is Tick.ADVANCE else self.interval
+
+    def take(self, stamp: float, interval: float) -> None:
+        """Advance by what `peek` gave."""
+        self.stamp, self.interval, self.seconds = stamp, interval, self.seconds + interval
+
+    def advance(self, stamp: float) -> Tick:
+        """The first stamp is a jump."""
+        tick, interval = self.peek(stamp)
+        self.take(stamp, interval)
         return tick

@@ -21,6 +21,8 @@ _FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "PPM", "WEBP")
 _CORRUPT = "the compressed image is cut short or corrupt: check what wrote it"
 _REDUCTIONS = (0, cv2.IMREAD_REDUCED_GRAYSCALE_2, cv2.IMREAD_REDUCED_GRAYSCALE_4)
 _EXIF_ORIENTATION = 0x0112
+_GLINT_SPACING, _GLINT_COLUMNS = 7, 160  # a median of 5x5 such samples hides what is under 20 px
+_GLINT_SHARE = 0.03  # of an image
 
 
 def check_size(width: int, height: int) -> None:
@@ -45,6 +47,10 @@ class Picture(ABC):
     @abstractmethod
     def colour(self, rows: slice = ALL, columns: slice = ALL) -> np.ndarray:
         """BGR, or grey if that is all there is."""
+
+    def stored_rows(self, rows: slice) -> bytes:
+        """A copy of at least those rows, in whichever form is quickest, to compare with another."""
+        return self.grey(rows).tobytes()
 
     def array(self) -> np.ndarray:
         """The whole of it in its true colours and at its full size."""
@@ -97,6 +103,9 @@ class Packed(Picture):
         window, conversion = _gathered(self._pixels[rows, columns]), self._packing.to_bgr
         return window if conversion is None else cv2.cvtColor(window, conversion)
 
+    def stored_rows(self, rows: slice) -> bytes:
+        return self._pixels[rows].tobytes()
+
 
 class Planar(Picture):
     """YUV 4:2:0: a plane of brightness, and two of colour at half its width and height."""
@@ -140,8 +149,25 @@ def as_picture(image: np.ndarray | Picture) -> Picture:
 def _eight_bits(pixels: np.ndarray) -> np.ndarray:
     """Sensors put 10 or 12 bits in 16, and scaling by 65535 would leave such a picture black."""
     pixels = np.ascontiguousarray(pixels, np.uint16)  # in this machine's byte order
-    bits = max(8, int((pixels[..., :3] if pixels.ndim == 3 else pixels).max()).bit_length())
+    bits = max(8, _brightest_area(pixels).bit_length())
     return cv2.convertScaleAbs(pixels, alpha=255 / (2**bits - 1))
+
+
+def _brightest_area(pixels: np.ndarray) -> int:
+    """The level of the brightest thing that could be a face: not a speck, nor flatly saturated."""
+    height, width = pixels.shape[:2]
+    # An odd spacing meets every colour of a Bayer mosaic.
+    spacing = min(max(_GLINT_SPACING, width // _GLINT_COLUMNS), min(height, width) // 8) | 1
+    samples = pixels[::spacing, ::spacing]
+    if samples.ndim == 3:
+        samples = np.maximum.reduce([samples[..., n] for n in range(min(samples.shape[2], 3))])
+    if min(samples.shape) < 8:  # too small to tell a speck
+        return int(samples.max())
+    top = samples.max()
+    unsaturated = samples * (samples < top)
+    # The median keeps a small face in a dark room, and the quantile keeps fine, bright texture.
+    area, rank = cv2.medianBlur(unsaturated, 5).max(), int(unsaturated.size * (1 - _GLINT_SHARE))
+    return int(max(area, np.partition(unsaturated, rank, axis=None)[rank]) or top)
 
 
 def open_image(data: bytes) -> Picture:
@@ -193,6 +219,9 @@ class _Jpeg(Picture):
     def colour(self, rows: slice = ALL, columns: slice = ALL) -> np.ndarray:
         self._colour = self._colour or self._decode(cv2.IMREAD_COLOR)
         return self._colour.colour(rows, columns)
+
+    def stored_rows(self, rows: slice) -> bytes:
+        return self._data
 
     def array(self) -> np.ndarray:
         return self.decoded().array()

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
+from vvad_ros.core.clock import MAX_INTERVAL
 from vvad_ros.core.log import log
 from vvad_ros.core.sampling import Size, cut_grey
 from vvad_ros.core.spans import Span, stretches, within
@@ -15,7 +16,7 @@ from vvad_ros.datasets.clip import Clip
 from vvad_ros.datasets.crop_store import STORED_MOUTH, CropStore, Footage, scratch_crops
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mesh import MeshFit, fit_meshes
-from vvad_ros.faces.tracker import MAX_INTERVAL, FaceTracker, TrackedFace
+from vvad_ros.faces.tracker import FaceTracker, TrackedFace
 from vvad_ros.runtime.base import Runtime
 from vvad_ros.settings import Settings
 

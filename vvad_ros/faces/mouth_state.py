@@ -1,7 +1,7 @@
 """From the CRNN's readings of one mouth to speaking, silent or can't tell."""
 
+from vvad_ros.core.clock import MAX_INTERVAL
 from vvad_ros.core.hysteresis import Hysteresis
-from vvad_ros.faces.tracker import MAX_INTERVAL
 from vvad_ros.settings import Settings
 
 _COVERED, _UNCOVERED, _UNCOVERED_FOR = 0.8, 0.3, 0.05

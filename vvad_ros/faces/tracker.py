@@ -5,15 +5,16 @@ frame, so that a replay gives the same answers at any speed. A new or lost face 
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.core.clock import Clock, Tick
+from vvad_ros.core.clock import MAX_INTERVAL, Clock, Tick
 from vvad_ros.core.geometry import Pose
 from vvad_ros.core.pictures import Picture, as_picture
-from vvad_ros.core.sampling import halvings_for
+from vvad_ros.core.repeats import RepeatFinder
+from vvad_ros.core.sampling import Size, halvings_for
 from vvad_ros.faces.detection import Detection, FaceDetector, View
 from vvad_ros.faces.mesh import MeshFit, fit_meshes, start_mesh_fits
 from vvad_ros.faces.track import MouthReading, Track
@@ -24,12 +25,12 @@ from vvad_ros.runtime.faults import check_finite
 from vvad_ros.settings import Settings
 
 MIN_INTERVAL = 0.022  # seconds; lips say nothing new sooner, so at 60 fps every other image is read
-MAX_INTERVAL = 0.26  # across a longer gap, the lips' motion cannot be read
 
 _FITS_A_SECOND = 8  # shared by all faces, the neediest first,
 _FITS_A_FACE = 1  # but at least this many for each
 _DETAIL = 96  # pixels a face; what the mesh is shown, and more than a patch holds
 _LOWER_LIP = 0.1j  # in face widths from the upper one
+_MOST_RESENDS = 10  # of one image with one stamp; any more take time, so that a freeze shows
 
 
 class TrackedFace(NamedTuple):
@@ -44,6 +45,16 @@ class _PendingJobs(NamedTuple):
     fitting: list[Track]
     fits: Callable[[], list[MeshFit | None]] | None = None
     detections: Callable[[], list[Detection]] | None = None
+    unmatched: Sequence[Detection] = ()  # the new faces that it found, once it is collected
+
+
+class _Plan(NamedTuple):
+    """What to start on an image. It is made before anything changes, as decoding can refuse it."""
+
+    picture: Picture  # decoded as far as the plan needs
+    view: View | None
+    to_fit: list[Track]
+    fit_budget: float  # that is left
 
 
 class FaceTracker:
@@ -64,6 +75,11 @@ class FaceTracker:
     def left_out(self) -> int:
         return self._tracks.left_out(self.time)
 
+    @property
+    def still_for(self) -> float:
+        """The seconds for which the camera has shown no new image."""
+        return self._now - self._changed_at
+
     def reset(self) -> None:
         self._clock = Clock()
         self._forget_scene()
@@ -71,35 +87,62 @@ class FaceTracker:
     def update(
         self, image: np.ndarray | Picture, stamp: float, settings: Settings
     ) -> list[TrackedFace] | None:
-        """The faces in the image, by id; `None` if it came too soon after the last to be read."""
+        """The faces in the image, by id; `None` if it came too soon to be read, or is a repeat.
+
+        An image that is refused changes nothing.
+        """
         picture = as_picture(image)
-        if self._clock.advance(stamp) is Tick.JUMP or picture.size != self.size:
+        tick, interval = self._clock.peek(stamp)
+        now = round(self._now + round(interval, 5), 5)
+        if tick is Tick.JUMP or picture.size != self.size:
+            picture, now = picture.reduced(0, colour=True), 0.0
             self._forget_scene()
-        else:
-            self._now = round(self._now + round(self._clock.interval, 5), 5)
-            if self._now - self.time < MIN_INTERVAL:
-                return None
-        self.size = picture.size
-        self._read(picture, settings)
+        elif now - self.time < MIN_INTERVAL:
+            return self._pass_over(stamp, interval, now)
+        sample = self._repeats.sample(picture)
+        is_repeat, is_stale = self._repeats.is_repeat(sample), now - self._changed_at > MAX_INTERVAL
+        if is_repeat and stamp == self._clock.stamp and self._resends < _MOST_RESENDS:
+            self._resends += 1
+            return None
+        if is_repeat and not is_stale:
+            self._repeats.add(sample)
+            return self._pass_over(stamp, interval, now)
+
+        self._collect_pending_jobs(settings)
+        plan = self._plan(picture, now, settings)
+        self._repeats.add(sample)
+        self._pass_over(stamp, interval, now)
+        if not is_repeat:
+            self._changed_at, self._resends = now, 0
+        self.size, self._is_stale = picture.size, is_stale
+        self._read(plan, settings)
         faces = [self._describe(track, settings) for track in self._tracks.tracks]
         return [face for face in faces if face.box.width and face.box.height]
+
+    def _pass_over(self, stamp: float, interval: float, now: float) -> None:
+        self._clock.take(stamp, interval)
+        self._now = now
 
     def _forget_scene(self) -> None:
         self._tracks.clear()
         self._detector, self._pending = FaceDetector(self._engine), _PendingJobs([])
         self._now, self.time, self._fit_budget = 0.0, -math.inf, 0.0
+        self._repeats, self._changed_at, self._resends = RepeatFinder(), 0.0, 0
+        self._is_stale = False  # the last new image before this one is too old to show motion
 
-    def _read(self, picture: Picture, settings: Settings) -> None:
+    def _plan(self, picture: Picture, now: float, settings: Settings) -> _Plan:
+        view = self._choose_view(picture.size, now, settings)
+        to_fit, fit_budget = self._share_fit_budget(now)
+        if self.time > -math.inf:  # a scene's first image has been decoded whole
+            unmatched = self._pending.unmatched
+            halvings = 0 if unmatched else self._spare_halvings(view)
+            picture = picture.reduced(halvings, colour=bool(unmatched or view or to_fit))
+        return _Plan(picture, view, to_fit, fit_budget)
+
+    def _read(self, plan: _Plan, settings: Settings) -> None:
         tracks, elapsed, is_first = self._tracks, self._now - self.time, self.time == -math.inf
-
-        # Take in what was started on the last image, and decide what to start on this one.
-        was_fitting = bool(self._pending.fitting)
-        unmatched = self._apply_pending_jobs(settings)
-        view = self._choose_view(elapsed, settings)
-        to_fit = self._spend_fit_budget(elapsed)
-
-        halvings = 0 if unmatched or is_first else self._spare_halvings(view)
-        picture = picture.reduced(halvings, colour=bool(unmatched or view or to_fit))
+        picture, view, to_fit, self._fit_budget = plan
+        was_fitting, unmatched = bool(self._pending.fitting), self._pending.unmatched
         self._engine.set_image(picture)
         self.time = self._now
         if is_first and view:  # at once, so that even a single image gets an answer
@@ -121,37 +164,39 @@ class FaceTracker:
         )
         self._engine.set_image(None)
 
-    def _apply_pending_jobs(self, settings: Settings) -> list[Detection]:
-        """Returns the faces that were detected for the first time."""
-        fitting, fits, detections = self._pending
+    def _collect_pending_jobs(self, settings: Settings) -> None:
+        """They are the last image's, so it makes no difference whether this one is then refused."""
+        fitting, fits, detections, unmatched = self._pending
         if fits:
             for track, fit in zip(fitting, fits(), strict=True):
                 track.apply_mesh_fit(fit, self.time)
-        return self._tracks.match(detections(), self.time, settings.max_faces) if detections else []
+        if detections:
+            unmatched = self._tracks.match(detections(), self.time, settings.max_faces)
+        if fits or detections:
+            self._pending = _PendingJobs(fitting, unmatched=unmatched)
 
-    def _choose_view(self, elapsed: float, settings: Settings) -> View | None:
-        if not self._detector.is_due(self._now + elapsed):
+    def _choose_view(self, size: Size, now: float, settings: Settings) -> View | None:
+        if not self._detector.is_due(now + (now - self.time)):
             return None
         smallest = 0 if self.left_out else self._tracks.smallest_wanted(settings.max_faces)
-        return self._detector.next_view(self.size, [t.sure for t in self._tracks.tracks], smallest)
+        return self._detector.next_view(size, [t.sure for t in self._tracks.tracks], smallest)
 
     def _start_detection(self, view: View, picture: Picture) -> Callable[[], list[Detection]]:
         tracks = self._tracks.tracks
         known = [track.search for track in tracks] if all(t.sure for t in tracks) else []
         return self._detector.start(view, picture, known, self.time)
 
-    def _spend_fit_budget(self, elapsed: float) -> list[Track]:
-        """Returns the tracks that get a routine mesh fit."""
+    def _share_fit_budget(self, now: float) -> tuple[list[Track], float]:
+        """The tracks that get a routine mesh fit, and what is then left of the budget."""
         tracks = self._tracks.tracks
-        earned = min(elapsed, MAX_INTERVAL) * max(_FITS_A_SECOND, _FITS_A_FACE * len(tracks))
-        self._fit_budget = min(self._fit_budget, 1) + earned
-        if self._fit_budget < 1:
-            return []
-        urgencies = {track: track.urgency(self._now) for track in tracks if track.fit}
+        rate = max(_FITS_A_SECOND, _FITS_A_FACE * len(tracks))
+        budget = min(self._fit_budget, 1) + min(now - self.time, MAX_INTERVAL) * rate
+        if budget < 1:
+            return [], budget
+        urgencies = {track: track.urgency(now) for track in tracks if track.fit}
         due = [track for track, urgency in urgencies.items() if urgency >= 1]
-        due = sorted(due, key=urgencies.__getitem__, reverse=True)[: int(self._fit_budget)]
-        self._fit_budget -= len(due)
-        return due
+        due = sorted(due, key=urgencies.__getitem__, reverse=True)[: int(budget)]
+        return due, budget - len(due)
 
     def _spare_halvings(self, view: View | None) -> int:
         """How often the image could be halved, and still show all that this frame needs."""
@@ -159,7 +204,7 @@ class FaceTracker:
         return halvings_for(min([*spacings, view.spacing if view else max(self.size)]))
 
     def _recover(
-        self, lost: list[Track], unmatched: list[Detection], elapsed: float, settings: Settings
+        self, lost: list[Track], unmatched: Sequence[Detection], elapsed: float, settings: Settings
     ) -> None:
         tracks, engine = self._tracks, self._engine
         for track, fit in zip(lost, fit_meshes(engine, [t.search for t in lost]), strict=True):
@@ -197,7 +242,7 @@ class FaceTracker:
                 lost.append(track)
                 continue
             track.apply_move(move, Pose(complex(x, y), complex(across, down)), self.time)
-            if interval > MAX_INTERVAL:
+            if interval > MAX_INTERVAL or self._is_stale:
                 track.reading = None
                 self._engine.clear_state(track.slot)
             elif reading:
