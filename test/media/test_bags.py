@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+from itertools import product
 
 import pytest
 from ruamel.yaml import YAML
@@ -47,16 +48,17 @@ def test_a_broken_image_is_skipped_and_counted(tmp_path, clip):
 
 @pytest.mark.parametrize(
     ("storage", "packing"),
-    [("mcap", "STORAGE"), ("mcap", "FILE"), ("sqlite3", "FILE"), ("sqlite3", "MESSAGE")],
+    [("mcap", "STORAGE"), *product(["mcap", "sqlite3"], ["FILE", "MESSAGE"])],
 )
 def test_compressed_bags(tmp_path, clip, storage, packing):
     bag = write_bag(tmp_path / "a", clip[:4], storage, packing=packing)
     assert_frames(read(bag), clip[:4])
+    (file,) = bag.glob("a.*")
+    assert_frames(read(file), clip[:4])
     (bag / "metadata.yaml").unlink()
-    if packing == "STORAGE":
-        assert_frames(read(bag), clip[:4])
-    else:
-        assert not read_until_error(bag, "compressed, and .*metadata.yaml")
+    assert_frames(read(bag), clip[:4])
+    assert_frames(read(file), clip[:4])
+    assert list(bag.iterdir()) == [file]
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
@@ -85,7 +87,7 @@ def test_a_split_bag_with_its_metadata_an_empty_one_or_none(tmp_path, clip, stor
     assert_frames(read(bag), clip[:22])
 
     (bag / names[4]).rename(tmp_path / names[4])
-    assert not read_until_error(bag, "files are missing.*split_4")
+    assert len(read_until_error(bag, f"split_4{suffix} is missing")) == 20
     (tmp_path / names[4]).rename(bag / names[4])
     (bag / "metadata.yaml").write_text("")
     assert_frames(read(bag), clip[:22])
@@ -107,7 +109,7 @@ def test_an_unfinished_mcap_gives_what_it_holds_and_is_not_changed(tmp_path, cli
     assert not read_until_error(bag, "was cut off")
 
 
-def test_an_unfinished_database_does_not_pass_for_whole(tmp_path, clip):
+def test_an_unfinished_database_is_read_with_its_log_and_is_not_changed(tmp_path, clip):
     bag = write_bag(tmp_path / "a", clip[:3], "sqlite3")
     recorder = sqlite3.connect(bag / "a.db3")
     recorder.execute("pragma journal_mode=wal")
@@ -115,12 +117,18 @@ def test_an_unfinished_database_does_not_pass_for_whole(tmp_path, clip):
     recorder.commit()
     left = shutil.copytree(bag, tmp_path / "left", ignore=shutil.ignore_patterns("*.yaml"))
     recorder.close()
-    assert_frames(read_until_error(left, "a.db3-wal was not read"), clip[:3])
+    before = {file: file.read_bytes() for file in left.iterdir()}
+    assert len(read_until_error(left, "a.db3 was cut off.*merge a.db3-wal")) == 6
+    assert {file: file.read_bytes() for file in left.iterdir()} == before
 
 
-def test_an_unfinished_ros_1_bag_is_named(tmp_path, clip):
-    active = write_bag(tmp_path / "a.bag", clip[:2], "ros1").rename(tmp_path / "a.bag.active")
-    assert not read_until_error(active, "cut off.*rosbag reindex")
+def test_an_unfinished_ros_1_bag_gives_what_it_holds(tmp_path, clip):
+    data = bytearray(write_bag(tmp_path / "a.bag", clip[:5], "ros1").read_bytes())
+    index, size = data.index(b"index_pos=") + 10, data.index(b"size=") + 5
+    # The recorder fills these in when it closes the bag, and the chunk.
+    data[index : index + 8], data[size : size + 8] = bytes(8), bytes(8)
+    (active := tmp_path / "a.bag.active").write_bytes(data[:-30_000])
+    assert_frames(read_until_error(active, "cut off.*rosbag reindex"), clip[:4])
 
 
 def test_a_corrupt_message_costs_only_itself(tmp_path, clip):

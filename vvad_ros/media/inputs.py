@@ -12,10 +12,10 @@ from vvad_ros.audio.sound import Microphone, Sound
 from vvad_ros.core.pictures import Picture, as_picture, open_image
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.media.source import RawFrame, Source, natural_order
+from vvad_ros.media.storage.folder import METADATA, STORAGE_SUFFIXES, is_bag
 from vvad_ros.settings import InputSettings
 
-_STORAGE = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
-_BAG_SUFFIXES = (".bag", ".bag.active", *_STORAGE)
+_BAG_SUFFIXES = (".bag", ".bag.active", *STORAGE_SUFFIXES)
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mkv", ".mov", ".avi", ".webm", ".mpg", ".mpeg", ".mts", ".wmv")
 
 _SUFFIXES = {"", ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".webp"}
@@ -79,14 +79,12 @@ def _recordings(path: Path) -> Iterator[Path]:
 
 
 def bag_paths(path: Path) -> list[Path]:
-    """A bag's file or folder, or the storage files of a folder without metadata."""
-    if not path.is_dir():
-        if path.name == "metadata.yaml":
-            return bag_paths(path.parent)
-        return [path] if path.name.endswith(_BAG_SUFFIXES) else []
-    if (metadata := path / "metadata.yaml").is_file() and metadata.stat().st_size:
-        return [path]
-    return natural_order(file for file in path.glob("[!.]*") if file.name.endswith(_STORAGE))
+    """The bag's file or folder that the path stands for. Empty if it is no bag."""
+    if path.is_dir():
+        return [path] if is_bag(path) else []
+    if path.name == METADATA:
+        return bag_paths(path.parent)
+    return [path] if path.name.endswith(_BAG_SUFFIXES) else []
 
 
 def image_files(folder: Path) -> list[Path]:
