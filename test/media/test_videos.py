@@ -1,11 +1,10 @@
-from fractions import Fraction
-
 import av
 import numpy as np
 import pytest
 
 from support.files import write_video
 from support.frames import assert_frames, read, read_until_error
+from support.videos import encode
 from vvad_ros.errors import VvadError
 from vvad_ros.media.inputs import open_source
 
@@ -48,20 +47,6 @@ def test_a_truncated_video_gives_its_frames_and_then_an_error(tmp_path, clip):
     with pytest.raises(VvadError, match="breaks off"):
         frames.extend(open_source(str(path)))
     assert 40 < len(frames) < 80
-
-
-def encode(path, images, codec, pixels, milliseconds):
-    with av.open(str(path), "w") as container:
-        stream = container.add_stream(codec, 30, {"crf": "10"})
-        context = stream.codec_context
-        context.height, context.width = images[0].shape[:2]
-        context.pix_fmt, context.time_base = pixels, Fraction(1, 1000)
-        for image, moment in zip(images, milliseconds, strict=True):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
-            frame.pts, frame.time_base = moment, Fraction(1, 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode())
-    return path
 
 
 @pytest.mark.parametrize(

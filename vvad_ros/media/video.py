@@ -7,16 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from vvad_ros.audio.sound import Sound, sound_of_frame
-from vvad_ros.core.pictures import MAX_SIDE, Picture, Planar, as_picture, check_size
-from vvad_ros.errors import first_line
+from vvad_ros.core.pictures import MAX_SIDE
+from vvad_ros.errors import VvadError, first_line
 from vvad_ros.media.source import RawFrame, Source
+from vvad_ros.media.video_display import Display
+from vvad_ros.media.video_ending import ends_early
 
-_PLANAR = ("yuv420p", "yuvj420p")
-_MAX_SHORTFALL = 1.0  # seconds by which a whole file may end before its header says
+_MAX_CORRUPT_END = 1.0  # seconds; up to this, the last frames are skipped as any others are
 # Before version 19, PyAV raises on tags that are not UTF-8 unless it is given this argument.
 _ANY_TAGS: dict[str, Any] = (
     {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
@@ -24,11 +23,16 @@ _ANY_TAGS: dict[str, Any] = (
 
 
 class VideoFile(Source):
+    """One that was cut off gives all that it holds, and then an error."""
+
+    def _path(self) -> Path:
+        return Path(self.name).expanduser().resolve()
+
     def _open(self) -> av.container.InputContainer:
         try:
             # A playlist may name other files, but never a network address.
             return av.open(
-                str(Path(self.name).expanduser().resolve()),
+                str(self._path()),
                 "r",
                 options={"protocol_whitelist": "file", "max_pixels": str(MAX_SIDE**2)},
                 **_ANY_TAGS,
@@ -46,17 +50,19 @@ class VideoFile(Source):
                 return
             with contextlib.suppress(av.FFmpegError):  # `raw_frames` reports a file that breaks off
                 for packet in container.demux(stream):
-                    for frame in self._decode_packet(stream, packet):
+                    for frame in self._decode_packet(stream, packet) or ():
                         sound = sound_of_frame(time if frame.time is None else frame.time, frame)
                         time = sound.time + sound.duration
                         yield sound
 
-    def _decode_packet(self, stream: Any, packet: Any) -> list[Any]:
+    def _decode_packet(self, stream: Any, packet: Any, report: bool = True) -> list[Any] | None:
+        """`None` if it cannot be decoded."""
         try:
             return stream.decode(packet)
-        except av.InvalidDataError as error:
-            self.skip(f"some {stream.type} is corrupt ({first_line(error)})")
-            return []
+        except av.FFmpegError as error:
+            if report:
+                self.skip(f"some {stream.type} is corrupt ({first_line(error)})")
+            return None
 
     def raw_frames(self) -> Iterator[RawFrame]:
         with self._open() as container:
@@ -67,58 +73,61 @@ class VideoFile(Source):
                 raise self.error("it has no video stream: give a video, a bag or an image folder")
             if not (codec := stream.codec_context):
                 raise self.error("FFmpeg has no decoder for its video: convert it to H.264")
-            if max(codec.width, codec.height) > MAX_SIDE:
-                check_size(codec.width, codec.height)
+            # The container's pixel aspect overrules the codec's.
+            display = Display(float(stream.sample_aspect_ratio or codec.sample_aspect_ratio or 1))
+            try:
+                if codec.width and codec.height:  # unknown until the first key frame
+                    display.size(codec.width, codec.height)
+            except VvadError as error:
+                raise self.error(str(error)) from error
             self.length = stream.frames or None
-            yield from self._decode(container, stream)
+            yield from self._decode(container, stream, display)
 
     def _decode(
-        self, container: av.container.InputContainer, stream: av.VideoStream
+        self, container: av.container.InputContainer, stream: av.VideoStream, display: Display
     ) -> Iterator[RawFrame]:
         interval = 1 / float(stream.guessed_rate or 25)
-        # Making one costs more than using it. The decoding thread has one, and its reader one.
-        now, later = VideoReformatter(), VideoReformatter()
         time, start = -interval, None
         try:
+            for frame in self._video_frames(container, stream, interval):
+                stamp = _time_of(frame, container.format.name)
+                if stamp is None or (start is not None and stamp <= time):
+                    stamp = time + interval
+                time = stamp
+                start = time if start is None else start
+                yield RawFrame(time, partial(display.picture, frame))
+        except (av.FFmpegError, EOFError) as error:
+            played = 0.0 if start is None else time + interval - start
+            raise self.error(
+                f"it breaks off at {played:.1f} s ({first_line(error)}): copy it again"
+            ) from error
+
+    def _video_frames(
+        self, container: av.container.InputContainer, stream: av.VideoStream, interval: float
+    ) -> Iterator[av.VideoFrame]:
+        """All that can be decoded, and then `EOFError` if that is not the whole video."""
+        begun, last_is_short, failures = False, False, 0
+        try:
             for packet in container.demux(stream):
-                for frame in self._decode_packet(stream, packet):
-                    known = frame.time is not None and (start is None or frame.time > time)
-                    time = frame.time if known else time + interval
-                    start = time if start is None else start
-                    yield RawFrame(time, partial(_picture, frame, now, later))
-        except av.FFmpegError as error:
-            raise self.error(f"it breaks off ({first_line(error)}): copy it again") from error
-        if start is not None and stream.duration and stream.time_base:
-            played, promised = time - start + interval, float(stream.duration * stream.time_base)
-            frames_missing = self.length is not None and played / interval < self.length
-            if frames_missing and played < promised - _MAX_SHORTFALL:
-                raise self.error(
-                    f"it breaks off at {played:.1f} of {promised:.1f} s: copy it again"
-                )
+                # A file may start between key frames, and what comes before one is not corrupt.
+                begun = begun or packet.is_keyframe
+                frames = self._decode_packet(stream, packet, report=begun)
+                if packet.size:
+                    last_is_short = packet.is_corrupt
+                    failures = failures + 1 if begun and frames is None else 0
+                yield from frames or ()
+        except av.FFmpegError:
+            yield from self._decode_packet(stream, None) or ()
+            raise
+        cut = ends_early(self._path(), container.format.name)
+        if cut or (cut is None and last_is_short):
+            raise EOFError("the file was cut off")
+        if failures * interval > _MAX_CORRUPT_END:
+            raise EOFError("the rest is corrupt")
 
 
-def _picture(frame: av.VideoFrame, now: VideoReformatter, later: VideoReformatter) -> Picture:
-    check_size(frame.width, frame.height)
-    quarters = round(frame.rotation / 90) % 4
-    if frame.format.name in _PLANAR and not (quarters or frame.width % 2 or frame.height % 2):
-        return _VideoPicture(frame, later)
-    image = now.reformat(frame, format="bgr24").to_ndarray()
-    return as_picture(np.ascontiguousarray(np.rot90(image, quarters)) if quarters else image)
-
-
-class _VideoPicture(Planar):
-    """The decoder's own planes. FFmpeg converts the whole, since it knows the file's colours."""
-
-    def __init__(self, frame: av.VideoFrame, reformatter: VideoReformatter) -> None:
-        super().__init__(*map(_pixels, frame.planes))
-        self._frame, self._reformatter = frame, reformatter
-        self._array: np.ndarray | None = None
-
-    def array(self) -> np.ndarray:
-        if self._array is None:
-            self._array = self._reformatter.reformat(self._frame, format="bgr24").to_ndarray()
-        return self._array
-
-
-def _pixels(plane: Any) -> np.ndarray:
-    return np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
+def _time_of(frame: av.VideoFrame, container: str) -> float | None:
+    """An AVI stores no times of showing, and FFmpeg's guesses are out of order among B-frames."""
+    if container != "avi":
+        return frame.time
+    return None if frame.dts is None or not frame.time_base else float(frame.dts * frame.time_base)
