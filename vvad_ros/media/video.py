@@ -16,9 +16,13 @@ from vvad_ros.media.video_display import Display
 from vvad_ros.media.video_ending import ends_early
 
 _MAX_CORRUPT_END = 1.0  # seconds; up to this, the last frames are skipped as any others are
-# Before version 19, PyAV raises on tags that are not UTF-8 unless it is given this argument.
-_ANY_TAGS: dict[str, Any] = (
-    {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
+_SIZE_LIMIT = {"max_pixels": str(MAX_SIDE**2)}
+# Before version 19, PyAV raises on tags that are not UTF-8 unless it is told not to. Given
+# `options`, 14.1 crashes on a file whose header does not list its streams, such as FLV or MPEG.
+_OPENING: dict[str, Any] = (
+    {"metadata_errors": "ignore"}
+    if int(av.__version__.partition(".")[0]) < 19
+    else {"options": _SIZE_LIMIT}
 )
 
 
@@ -34,8 +38,8 @@ class VideoFile(Source):
             return av.open(
                 str(self._path()),
                 "r",
-                options={"protocol_whitelist": "file", "max_pixels": str(MAX_SIDE**2)},
-                **_ANY_TAGS,
+                container_options={"protocol_whitelist": "file"},
+                **_OPENING,
             )
         except av.FFmpegError as error:
             raise self.error(
@@ -73,6 +77,7 @@ class VideoFile(Source):
                 raise self.error("it has no video stream: give a video, a bag or an image folder")
             if not (codec := stream.codec_context):
                 raise self.error("FFmpeg has no decoder for its video: convert it to H.264")
+            codec.options = {**_SIZE_LIMIT}
             # The container's pixel aspect overrules the codec's.
             display = Display(float(stream.sample_aspect_ratio or codec.sample_aspect_ratio or 1))
             try:
