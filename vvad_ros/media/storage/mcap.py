@@ -121,7 +121,7 @@ class McapPart(ChunkedPart):
             self.fault = f"has chunks in an unknown compression, {compression}"
             self.repair = "write it with zstd or lz4"
         try:
-            data = decompress(data, compression) if compression else data
+            data = decompress(data, compression, size) if compression else data
         except ValueError:
             data = b""
         if len(data) != size or (crc and zlib.crc32(data) != crc):

@@ -5,6 +5,7 @@ import heapq
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
@@ -16,6 +17,7 @@ DAMAGED = "is damaged"
 
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
+_MAX_AT_ONCE = 2**28  # bytes; a corrupt size must not fill the memory
 _SPAN = 2**20  # bytes of messages outside any chunk that are read at once
 
 
@@ -117,10 +119,16 @@ class ChunkedPart(Part):
                     yield heapq.heappop(waiting)[-1]
 
 
-def decompress(data: bytes, compression: str) -> bytes:
-    """As much as there is of data that was cut off. Raises `ValueError` if it is corrupt."""
+def decompress(data: bytes, compression: str, size: int = 0) -> bytes:
+    """As much as there is of data that was cut off. Raises `ValueError` if it is corrupt.
+
+    `size` is that of the result, if it is known.
+    """
     try:
         if compression == "zstd":
+            with suppress(zstandard.ZstdError):  # this is the faster, but it gives all or nothing
+                if 0 < max(size, zstandard.frame_content_size(data)) <= _MAX_AT_ONCE:
+                    return zstandard.decompress(data, size)
             return zstandard.ZstdDecompressor().decompressobj().decompress(data)
         if compression == "lz4":
             return lz4.frame.LZ4FrameDecompressor().decompress(data)
