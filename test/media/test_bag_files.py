@@ -12,6 +12,7 @@ from mcap.writer import CompressionType, IndexType
 
 from support.bags import (
     IMAGE,
+    ROS2,
     Stream,
     camera,
     chunk_offsets,
@@ -148,7 +149,7 @@ def test_a_cut_packed_file_gives_what_it_holds(tmp_path, suffix):
     cut(packed, 0.6)
     numbers, error = read_camera(packed)
     assert numbers[:10] == ALL[:10]
-    assert "was cut off" in error and "zstd -d" in error and "reindex" not in error
+    assert error == f"{packed.name} was cut off: copy it again, or record it again"
 
 
 def test_a_packed_file_is_unpacked_once_and_its_copy_is_removed(tmp_path, monkeypatch):
@@ -225,6 +226,17 @@ def test_damage_in_the_middle_costs_only_the_messages_near_it(tmp_path, name):
     numbers, error = read_camera(path)
     assert numbers == sorted(set(numbers)) and 85 <= len(numbers) < 100 and numbers[-1] == 99
     assert error.startswith(f"{name} is damaged")
+
+
+@pytest.mark.parametrize("size", [900, 4000, 6500])
+def test_a_database_that_is_cut_before_the_pages_that_lead_to_its_rows(tmp_path, size):
+    images = camera(range(1, 2501 if size < 1000 else 1001), size=size)
+    path = write_storage(tmp_path / "a.db3", [images])
+    cut(path, 0.3)
+    with open_bag([path]) as bag:
+        found = [ROS2.serialize_cdr(m, IMAGE) for m, _ in bag.messages(bag.topics, pytest.fail)]
+    assert len(found) > 0.28 * len(images.messages)
+    assert found == [data for _, data in images.messages[: len(found)]]
 
 
 def test_a_chunk_that_damage_hides_is_missed(tmp_path):

@@ -98,7 +98,7 @@ def _open_unpacked(path: Path, copy: Path) -> Part:
         raise VvadError(f"it was cut off or damaged, and nothing unpacks: {_COPY_AGAIN}")
     part = _open(copy)
     part.fault = fault or part.fault
-    part.repair = f"unpack what it holds with `zstd -dc` and {part.repair}"
+    part.repair = Part.repair  # the formats' own tools cannot read a packed file
     return part
 
 

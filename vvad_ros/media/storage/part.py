@@ -39,7 +39,7 @@ class Stored(NamedTuple):
 class Part(ABC):
     """It holds no file open, so any thread may read it, and several at once."""
 
-    repair: str  # how to mend a file of this format that was cut off or damaged
+    repair = "record it again"  # what to do if it is cut off or damaged, and there is no whole copy
 
     def __init__(self, path: Path) -> None:
         self.path = path
