@@ -7,6 +7,9 @@ import pytest
 from support.files import write_bag, write_video
 from support.scenes import scene
 from support.sounds import speech
+from vvad_ros.errors import VvadError
+from vvad_ros.offline.checking.updating import write_expectation
+from vvad_ros.offline.speech_log import Speech
 from vvad_ros.settings import Settings
 from vvad_ros.testing import assert_speaking
 
@@ -127,3 +130,35 @@ def test_a_file_over_its_limit_is_refused_unread(vvad, bag, option, megabytes):
         file.truncate(megabytes * 2**20 + 1)
     done = vvad("check", bag, "--expect", "a.csv", option, "huge")
     assert f"over the limit of {megabytes} MB" in done.err
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace("1.000", "1.100"),
+        lambda text: text + "1,0.200,0.400,0.400,0.400\n",
+        lambda text: text + "# checked on Monday\n",
+        lambda text: "Our lobby\n" + text.lstrip("\ufeff"),
+        lambda text: text.replace("checksum", "checksum,note"),
+        lambda _: "face,start,end,x,y\n1,1,2,,\n",
+        lambda _: "start,end,label\n1,2,unsure\n",
+        lambda _: "source,face,start,end\nother.mp4,1,1.000,2.000\n",
+    ],
+)
+def test_update_replaces_nothing_that_a_person_typed(vvad, bag, edit):
+    write_expectation(path := Path("a.csv"), [Speech(1, 2, 1, (0.4, 0.4))])
+    path.write_text(typed := edit(path.read_text()))
+    with pytest.raises(VvadError, match="is not as --update wrote it"):
+        assert_speaking(bag, path, update=True)
+    assert path.read_text() == typed
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_update_replaces_what_this_or_an_older_release_wrote(vvad, bag, ending):
+    write_expectation(path := Path("a.csv"), [Speech(-0.1, 0.5, 0), Speech(1, 2, 1, (0.4, 0.4))])
+    assert "\n0,-0.100,0.500," in path.read_text()
+    older = "\ufeffface,start,end,x,y\n0,./-0.100,0.500,,\n1,1.000,2.000,0.400,0.400\n"
+    for text in (path.read_text(), older):
+        path.write_text(text, newline=ending)
+        assert vvad("check", bag, "--expect", path, "--update", *DEAF).status == 0
+        assert len(path.read_text().splitlines()) == 1

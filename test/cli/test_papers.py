@@ -8,6 +8,7 @@ import pytest
 pytest.importorskip("sklearn", reason="needs the papers extra")
 
 from support.sites import write_site
+from vvad_ros.datasets.exposure import exposure_of
 from vvad_ros.models.checkpoint import describe_checkpoint
 from vvad_ros.training import loop
 
@@ -26,6 +27,9 @@ def test_the_bag_of_words_trains_and_is_measured_like_any_model(vvad, site):
     assert (facts["windows"], facts["words"] >= 50) == (150, True)
     assert vvad("eval", site, "--model", "a.safetensors", "--json", "a.json").status == 0
     assert json.loads(Path("a.json").read_text())["all"]["auc"]["value"] > 0.8
+    figures = json.loads(Path("a.json").read_text())
+    assert (len(figures["left_out"]), len(figures["people"])) == (2, 1)
+    assert "parameters were chosen on 1 of the scored" in figures["notes"][1]
     assert sorted(path.name for path in Path().iterdir()) == ["a.json", "a.safetensors", "site"]
 
 
@@ -77,6 +81,7 @@ def test_compare_gives_the_tables_and_resumes(vvad, site):
     ours = next(line for line in done.out.splitlines() if "shipped" in line).split("|")
     assert float(ours[3]) < 15
     assert Path("work/error-and-cost.png").stat().st_size > 10_000
+    assert len(exposure_of(next(Path("work").glob("stip*person*.safetensors"))).trained) == 1
     assert "begun with other seed" in vvad(*command, "crnn", "--seed", 1).err
     assert "holds other files" in vvad("compare", site, "--work", site).err
 

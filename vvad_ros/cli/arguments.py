@@ -55,7 +55,7 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("input", metavar="BAG", help="A bag, a video or an image folder.")
     expect = "A CSV file with face, start and end, or a bag with a recorded /speaking topic."
     _add_path(check, "--expect", expect, required=True)
-    _add_flag(check, "--update", "Write what is found to that file.")
+    _add_flag(check, "--update", "Write what is found to that file, unless it has been edited.")
     _add_path(check, "--junit", "The result as JUnit XML.")
     _add_path(check, "--plot", "Both timelines, as .png, .svg or .pdf.")
     _add_options(check, "comparing", settings.CheckSettings)
@@ -80,6 +80,8 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--split", default="", help=split)
     _add_path(evaluate, "--report", "An HTML report, with plots.")
     _add_path(evaluate, "--json", "Every figure, as JSON.")
+    trained = "Also score what the model trained on, which flatters it."
+    _add_flag(evaluate, "--include-trained", trained)
     _add_flag(evaluate, "--stress", "Repeat it with worse cameras, and a photograph.")
     _add_options(evaluate, "detector", settings.Settings)
 

@@ -1,18 +1,24 @@
 """The entry point, and each verb: one call of the library, which it loads only then."""
 
 import contextlib
+import math
 import os
 import signal
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 
 from vvad_ros import settings
 from vvad_ros.cli.arguments import build_parser, settings_from
-from vvad_ros.core.log import log, log_to_terminal
+from vvad_ros.core.log import discard, log, log_to_terminal, say
+from vvad_ros.core.names import printable
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.models.architectures import DEFAULT
 from vvad_ros.papers.settings import ComparisonSettings, PaperSettings
+
+# Seconds. A closed terminal sends its signal twice, and the second must not stop the clearing up.
+_SIGNAL_ECHO = 2
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,14 +30,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
             tune_process()
         status = _VERBS[args.verb](args)
+        print(end="", flush=True)  # so that a full disk is reported here, and not at the exit
     except VvadError as error:
         log.error(error)
     except BrokenPipeError:  # the reader, such as `head`, has had enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass
     except OSError as error:
         log.error(f"{error.filename or 'output'}: {first_line(error)}: check permissions and space")
     except KeyboardInterrupt:
-        print("vvad: interrupted", file=sys.stderr)
+        say("vvad: interrupted", sys.stderr)
         return 130
     else:
         return status
@@ -40,9 +47,30 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def console() -> None:
     """`vvad`, as a process of its own."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
+    _interrupt_on_signals()
     os.environ.setdefault("OPENCV_LOG_LEVEL", "OFF")  # its faults reach the user as ours
-    sys.exit(main())
+    status = main()
+    for stream in filter(None, (sys.stdout, sys.stderr)):
+        try:
+            stream.flush()
+        except OSError:
+            discard(stream)
+    sys.exit(status)
+
+
+def _interrupt_on_signals() -> None:
+    """SIGTERM and a closed terminal act as Ctrl-C does, so that drafts are cleared away."""
+    last = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last
+        if time.monotonic() - last > _SIGNAL_ECHO:
+            last = time.monotonic()
+            raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup
+        signal.signal(signal.SIGHUP, interrupt)
 
 
 def _setup(args: Namespace) -> int:
@@ -70,7 +98,7 @@ def _run(args: Namespace) -> int:
 
     def show(result: RunResult) -> None:
         if result.speech_log.frames and not args.quiet:
-            print(summary(result.speech_log), file=sys.stderr if args.output == STDOUT else None)
+            say(summary(result.speech_log), sys.stderr if args.output == STDOUT else sys.stdout)
 
     jobs = settings_from(args, settings.RunSettings).jobs
     outputs = Outputs(args.output, args.segments, args.video, args.plot, args.bag, args.bag_inputs)
@@ -88,7 +116,8 @@ def _check(args: Namespace) -> int:
         args.input, args.expect, chosen, _setup_from(args), args.update, args.junit, args.plot
     )
     stretches = sum(map(len, result.found.values()))
-    print(f"Wrote {args.expect}. Stretches of speech: {stretches}." if args.update else result)
+    wrote = printable(f"Wrote {args.expect}. Stretches of speech: {stretches}.")
+    print(wrote if args.update else result)
     return int(bool(result.differences))
 
 
@@ -109,7 +138,9 @@ def _eval(args: Namespace) -> int:
     from vvad_ros.evaluation.evaluate import evaluate
 
     chosen = settings_from(args, settings.Settings)
-    evaluation = evaluate(args.data, chosen, args.split, args.stress, args.json, args.report)
+    evaluation = evaluate(
+        args.data, chosen, args.split, args.stress, args.json, args.report, args.include_trained
+    )
     print(evaluation_text(evaluation))
     return int(bool(evaluation.faults))
 

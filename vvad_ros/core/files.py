@@ -1,5 +1,7 @@
 """Writing files safely: checking their names first, and never leaving half of one."""
 
+import errno
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,20 +11,42 @@ from vvad_ros.errors import VvadError
 
 PICTURES = (".png", ".svg", ".pdf")
 
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DRAFT_STEM = 48  # characters; a name holds at most 255 bytes
+
+_drafts = itertools.count()
+
+
+class DiskFullError(OSError):
+    """Its `filename` is the output, and not a draft. No later recording would fare better."""
+
+
+@contextmanager
+def naming_full_disk(path: Path) -> Iterator[None]:
+    """A write that finds no room does not say which file it was for."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in _NO_ROOM or isinstance(error, DiskFullError):
+            raise
+        raise DiskFullError(error.errno, os.strerror(error.errno), str(path)) from error
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft beside `path`, with its suffix, that takes its place if the block succeeds."""
-    if path.exists() and not path.is_file():  # a pipe or a device must be written, not replaced
-        yield path
-        return
-    target = path.resolve()
-    draft = target.with_name(f".{target.stem}.{os.getpid()}.partial{target.suffix}")
-    try:
-        yield draft
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    with naming_full_disk(path):
+        if path.exists() and not path.is_file():  # a pipe or a device is written, not replaced
+            yield path
+            return
+        target = path.resolve()
+        stem = target.stem[:_DRAFT_STEM]
+        draft = target.with_name(f".{stem}.{os.getpid()}.{next(_drafts)}.partial{path.suffix}")
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def check_suffix(option: str, path: Path | None, suffixes: Sequence[str]) -> None:
@@ -50,6 +74,10 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path]) -
             raise VvadError(f"no permission to write {path}: choose another place")
 
 
-def write_text(path: Path, text: str) -> None:
+def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8", errors="replace")
+        draft.write_bytes(content)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode(errors="replace"))

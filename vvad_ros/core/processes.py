@@ -11,7 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from multiprocessing import connection
+from multiprocessing import connection, resource_tracker
 from typing import Any, TypeVar
 
 import cv2
@@ -55,6 +55,8 @@ def map_in_processes(
     others = set(multiprocessing.active_children())
     # Neither CUDA nor a library's threads survive a fork.
     context = multiprocessing.get_context("spawn")
+    if os.name == "posix":
+        _start_resource_tracker()
     with ProcessPoolExecutor(jobs, context, _start, (make_worker,)) as pool:
         try:
             futures = deque(pool.submit(_do, task) for task in tasks)
@@ -72,9 +74,18 @@ def map_in_processes(
                     process.kill()
 
 
+def _start_resource_tracker() -> None:
+    """Python's helper process must outlive a closed terminal, so it inherits SIGHUP blocked."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    resource_tracker.ensure_running()
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _start(make_worker: Callable[[], Callable[[Any], Any]]) -> None:
     global _worker
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the command's to handle,
+    if os.name == "posix":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # and so is a closed terminal
     threading.Thread(target=_follow_parent, daemon=True).start()
     tqdm.set_lock(threading.RLock())  # its own is a semaphore, which an ended job would leak
     tune_process()

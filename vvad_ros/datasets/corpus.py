@@ -1,11 +1,13 @@
 """A labelled folder: `clips.csv` lists the recordings, and `speech.csv` says when they speak."""
 
 import os
-import unicodedata
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
 
-from vvad_ros.core.csv_files import Row, comparable_path, read_table, write_table
+from vvad_ros.core.csv_files import CLIPS, SPEECH, Row, read_table, table_bytes
+from vvad_ros.core.files import replacing
+from vvad_ros.core.names import as_text, composed, path_from_cell, path_to_cell, printable
 from vvad_ros.core.spans import Span
 from vvad_ros.datasets.by_ear import label_by_ear
 from vvad_ros.datasets.clip import TRAIN, Clip
@@ -14,44 +16,37 @@ from vvad_ros.errors import VvadError
 from vvad_ros.offline.pipeline import Pipeline
 from vvad_ros.settings import InputSettings, Settings, Setup
 
-CLIPS, SPEECH = "clips.csv", "speech.csv"
-
 
 def read_corpus(folder: Path) -> list[Clip]:
-    clips: dict[str, Clip] = {}
+    clips: dict[PurePosixPath, Clip] = {}
     for row in read_table(folder / CLIPS, ["file", "person"]):
-        name, cells = _key(row), row.cells
+        name, cells = path_from_cell(row.cells["file"]), row.cells
         if name in clips:
             raise row.error(f"{name} is listed twice: remove one")
         if "" in (cells["file"], cells["person"], cells.get("split")):
             raise row.error("file, person or split is empty: fill it in")
         clips[name] = Clip(
-            folder / _file(row),
-            _plain(cells["person"].removeprefix("./")),
-            group=_plain(cells.get("group", "")),
-            split=_plain(cells.get("split", "")),
+            folder / name,
+            plain_name(cells["person"]),
+            group=plain_name(cells.get("group", "")),
+            split=plain_name(cells.get("split", "")),
             inputs=InputSettings(cells.get("topic", ""), audio_topic=cells.get("audio_topic", "")),
         )
     if not clips:
         raise VvadError(f"{folder / CLIPS} lists no recording: add some")
+    alike = {composed(name): clip for name, clip in clips.items()}
     rows = read_table(folder / SPEECH, ["file", "start", "end"])
     for row in sorted(rows, key=lambda row: row.label() == "silent"):
-        if _key(row) not in clips:
-            raise row.error(f"{_file(row)!r} is not in {CLIPS}: add it there or correct the name")
-        _add_span(clips[_key(row)], row)
+        name = path_from_cell(row.cells["file"])
+        if not (clip := clips.get(name) or alike.get(composed(name))):
+            raise row.error(f"'{name}' is not in {CLIPS}: add it there or correct the name")
+        _add_span(clip, row)
     return list(clips.values())
 
 
-def _file(row: Row) -> str:
-    return row.cells["file"].replace("\\", "/").removeprefix("./")
-
-
-def _key(row: Row) -> str:
-    return str(comparable_path(row.cells["file"]))
-
-
-def _plain(name: str) -> str:
-    return unicodedata.normalize("NFC", name).casefold()
+def plain_name(name: str) -> str:
+    """A person, a group or a split, the same however it was typed."""
+    return composed(name).removeprefix("./").casefold()
 
 
 def _add_span(clip: Clip, row: Row) -> None:
@@ -67,20 +62,34 @@ def _add_span(clip: Clip, row: Row) -> None:
 
 
 def write_corpus(
-    folder: Path, clips: Sequence[Clip], notes: Mapping[tuple[Path, Span], str]
+    folder: Path, clips: Sequence[Clip], notes: Mapping[tuple[Path, Span], str], add: bool = False
 ) -> None:
-    """The recordings stay where they are, and are named by their paths from `folder`."""
+    """The recordings stay where they are, and are named by their paths from `folder`.
+
+    With `add`, the clips follow whatever the tables hold by now.
+    """
     listed, spans = [], []
     for clip in clips:
-        name = os.path.relpath(clip.path.resolve(), folder.resolve())
-        listed.append([name, clip.person, clip.group, clip.inputs.topic, clip.inputs.audio_topic])
+        name = path_to_cell(os.path.relpath(clip.path.resolve(), folder.resolve()))
+        texts = clip.person, clip.group, clip.inputs.topic, clip.inputs.audio_topic
+        listed.append([name, *(as_text(printable(text)) for text in texts)])
         labels = dict.fromkeys(clip.speech, "speech") | dict.fromkeys(clip.unsure, "unsure")
         for span, label in sorted(labels.items()):
             place = [f"{share:.2f}" for share in clip.places.get(span, ())] or ["", ""]
-            note = notes.get((clip.path, span), "")
+            note = as_text(notes.get((clip.path, span), ""))
             spans.append([name, *(f"{time:.3f}" for time in span), label, *place, note])
-    write_table(folder / SPEECH, ["file", "start", "end", "label", "x", "y", "note"], spans)
-    write_table(folder / CLIPS, ["file", "person", "group", "topic", "audio_topic"], listed)
+    tables = [
+        (folder / CLIPS, ["file", "person", "group", "topic", "audio_topic"], listed),
+        (folder / SPEECH, ["file", "start", "end", "label", "x", "y", "note"], spans),
+    ]
+    # Neither is replaced until both are written. Speech goes first, or a clip would seem silent.
+    with ExitStack() as drafts:
+        for path, header, rows in tables:
+            if add and path.exists():
+                content = table_bytes(rows, path.read_bytes())
+            else:
+                content = table_bytes([header, *rows])
+            drafts.enter_context(replacing(path)).write_bytes(content)
 
 
 def read_folders(folders: Sequence[Path]) -> list[Clip]:

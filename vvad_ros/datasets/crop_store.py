@@ -13,13 +13,14 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from vvad_ros.core.crops import MOUTH, Crop
-from vvad_ros.core.files import replacing
+from vvad_ros.core.files import naming_full_disk, replacing
 from vvad_ros.errors import VvadError, first_line
 
 STORED_SIDE = 64  # the live crop, with a margin for augmentation to move in
 STORED_MOUTH = MOUTH.widened(STORED_SIDE)
 
 _KEY = "vvad_ros.crops"
+_RECORDINGS_KEY = "vvad_ros.recordings"  # apart, since older releases want the other unchanged
 _DTYPES = {"U8": np.uint8, "F32": np.float32, "BOOL": np.bool_, "I32": np.int32}
 _COLUMNS: dict[str, tuple[str, list[int]]] = {
     "crops": ("U8", []),  # and the crop's height and width
@@ -63,6 +64,8 @@ class CropStore:
             starts += (first + 1 + np.flatnonzero(np.diff(numbers))).tolist()
         for first, stop in zip(starts, [*starts[1:], frames], strict=False):
             self.runs.append(Run(first, stop - first, int(self.column("person", first, 1)[0])))
+        #: The fingerprint of each run's recording; empty if it is not known.
+        self.recordings = dict.fromkeys(self.runs, "")
 
     @property
     def frames(self) -> int:
@@ -77,7 +80,7 @@ class CropStore:
     def read(self, first: int, count: int) -> Footage:
         return Footage(*(self.column(name, first, count) for name in Footage._fields))
 
-    def append(self, footage: Footage, person: int) -> None:
+    def append(self, footage: Footage, person: int, recording: str = "") -> None:
         """Add one run to a scratch store."""
         count = len(footage.time)
         columns = {"run": np.full(count, len(self.runs)), "person": np.full(count, person)}
@@ -86,10 +89,15 @@ class CropStore:
             file.write(values.astype(_DTYPES[_COLUMNS[name][0]]).tobytes())
             file.flush()
         self.runs.append(Run(self.frames, count, person))
+        self.recordings[self.runs[-1]] = recording
 
     def save(self, path: Path) -> None:
         """As safetensors, whose own writer needs every tensor in memory."""
-        header: dict[str, object] = {"__metadata__": {_KEY: json.dumps(_description(self.crop))}}
+        metadata = {
+            _KEY: json.dumps(_description(self.crop)),
+            _RECORDINGS_KEY: ",".join(self.recordings.values()),
+        }
+        header: dict[str, object] = {"__metadata__": metadata}
         end = 0
         for name, (dtype, shape) in self._columns.items():
             span = [end, end := end + self.frames * self._frame_bytes(name)]
@@ -118,7 +126,7 @@ def _description(crop: Crop) -> dict[str, object]:
 @contextmanager
 def scratch_crops(folder: Path, crop: Crop = STORED_MOUTH) -> Iterator[CropStore]:
     """An empty store. Its files have no names, so even a killed process leaves no mouths."""
-    with ExitStack() as files:
+    with naming_full_disk(folder), ExitStack() as files:
         yield CropStore(
             crop,
             {
@@ -147,4 +155,7 @@ def saved_crops(path: Path, crop: Crop = STORED_MOUTH) -> Iterator[CropStore]:
     with path.open("rb") as file:  # read by offset: a memory map would count as memory in use
         header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
         offsets = {name: file.tell() + header[name]["data_offsets"][0] for name in _COLUMNS}
-        yield CropStore(crop, {name: (file, offset) for name, offset in offsets.items()}, frames)
+        store = CropStore(crop, {name: (file, offset) for name, offset in offsets.items()}, frames)
+        recordings = header["__metadata__"].get(_RECORDINGS_KEY, "").split(",")
+        store.recordings.update(zip(store.runs, recordings, strict=False))
+        yield store

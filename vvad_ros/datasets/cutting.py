@@ -16,7 +16,8 @@ from vvad_ros.datasets.clip import Clip
 from vvad_ros.datasets.crop_store import STORED_MOUTH, CropStore, Footage, scratch_crops
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mesh import MeshFit, fit_meshes
-from vvad_ros.faces.tracker import FaceTracker, TrackedFace
+from vvad_ros.faces.tracker import MAX_INTERVAL, FaceTracker, TrackedFace
+from vvad_ros.offline.fingerprint import recording_fingerprint
 from vvad_ros.runtime.base import Runtime
 from vvad_ros.settings import Settings
 
@@ -57,10 +58,10 @@ class CropCutter:
             raise VvadError("no mouth could be followed in any clip: check them with `vvad run`")
 
     def _add(self, clip: Clip, person: int, store: CropStore) -> None:
-        before = len(store.runs)
+        before, recording = len(store.runs), recording_fingerprint(clip.path)
         with scratch_crops(self._scratch, store.crop) as tracks:
             for footage in _labelled(clip, tracks, self._follow(clip, tracks)):
-                store.append(footage, person)
+                store.append(footage, person, recording)
         if len(store.runs) == before:
             raise VvadError(f"{clip.path}: no mouth could be followed where it is labelled")
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -59,10 +59,11 @@ class Holdout(NamedTuple):
     by_person: bool
 
 
-def hold_out(store: CropStore, share: float, seed: int) -> Holdout:
+def hold_out(store: CropStore, share: float, seed: int, learned: Container[str] = ()) -> Holdout:
     """Hold out whole people or, if there is only one, whole runs.
 
     Those who talk and those who do not are drawn apart, so that both sides get speech and silence.
+    No one is held out who is in a recording that the model has already `learned` from.
     """
     by_person = len({run.person for run in store.runs}) > 1
     people, strata = defaultdict(list), defaultdict(list)
@@ -72,5 +73,7 @@ def hold_out(store: CropStore, share: float, seed: int) -> Holdout:
         labels = [store.column("speaking", run.first, run.length) for run in runs]
         strata[any(map(np.any, labels)), all(map(np.all, labels))].append(runs)
     ordered = [strata[kind] for kind in sorted(strata)]
-    held, rest = split_people(ordered, lambda runs: sum(r.length for r in runs), [share], seed)
-    return Holdout(sorted(itertools.chain(*rest)), sorted(itertools.chain(*held)), by_person)
+    held, _ = split_people(ordered, lambda runs: sum(r.length for r in runs), [share], seed)
+    new = [runs for runs in held if not any(store.recordings[run] in learned for run in runs)]
+    measured = set(itertools.chain(*new))
+    return Holdout([run for run in store.runs if run not in measured], sorted(measured), by_person)

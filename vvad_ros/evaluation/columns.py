@@ -78,6 +78,8 @@ def evaluation_text(evaluation: Evaluation) -> str:
         f"Recordings: {recordings}. People: {overall.people}. Scored: {overall.seconds:.0f} s.",
         overall_text(overall),
     ]
+    if evaluation.left_out:
+        parts[0] += f" Left out, as known from training: {len(evaluation.left_out)}."
     if evaluation.groups:
         parts.append(rows_text("group", evaluation.groups, _FIGURES))
     if overall.people > _MOST_PEOPLE:
@@ -97,6 +99,8 @@ def evaluation_json(evaluation: Evaluation) -> dict[str, Any]:
         "all": as_json(evaluation.overall),
         **{name: {k: as_json(row) for k, row in rows.items()} for name, rows in tables.items()},
         "photograph": number_or_null(evaluation.photograph),
+        "left_out": [str(clip.path) for clip in evaluation.left_out],
+        "notes": evaluation.notes,
         "faults": evaluation.faults,
         "gpu_fault": evaluation.gpu_fault,
     }

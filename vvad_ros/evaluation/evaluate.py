@@ -11,13 +11,15 @@ from tqdm import tqdm
 
 from vvad_ros.core.files import check_destinations, check_suffix, write_text
 from vvad_ros.core.log import log
-from vvad_ros.datasets.clip import TRAIN, Clip
+from vvad_ros.datasets.clip import Clip
 from vvad_ros.datasets.corpus import files_of, of_split, read_folders
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.evaluation.columns import evaluation_json
 from vvad_ros.evaluation.metrics import Evaluation, summarise
 from vvad_ros.evaluation.scoring import Answers, Scored, score
+from vvad_ros.evaluation.selection import select
 from vvad_ros.evaluation.stress import STRESSES, Stress, StressContext, waved_photograph
+from vvad_ros.models.checkpoint import model_path
 from vvad_ros.offline.pipeline import Pipeline, Playback, model_files
 from vvad_ros.settings import Settings, Setup
 
@@ -31,17 +33,23 @@ def evaluate(
     stress: bool = False,
     json_file: Path | None = None,
     html_file: Path | None = None,
+    include_trained: bool = False,
 ) -> Evaluation:
-    """Measure a model on labelled folders. No `split` means every clip that is not for training."""
+    """Measure a model on labelled folders. No `split` means every clip that is not for training.
+
+    The recordings and the people that the model trained on are left out, unless `include_trained`.
+    """
     setup, listed = Setup(settings or Settings()), read_folders(data)
     clips = of_split(listed, split)
     check_suffix("--report", html_file, (".html", ".htm"))
     check_destinations([html_file, json_file], [*files_of(data, listed), *model_files(setup)])
-    trained = {clip.person for clip in listed if clip.split == TRAIN}
-    if both := trained & {clip.person for clip in clips if clip.split != TRAIN}:
-        log.warning(f"{min(both)} is in the {TRAIN} split too: a model trained there has seen them")
+    pipeline = Pipeline(setup)
+    selection = select(clips, listed, model_path(setup.detector.model), include_trained)
+    for note in selection.notes:
+        log.warning(note)
 
-    evaluation = _measure(clips, Pipeline(setup), stress)
+    evaluation = _measure(selection.clips, pipeline, stress)
+    evaluation.left_out, evaluation.notes = selection.left_out, selection.notes
     if json_file:
         write_text(json_file, json.dumps(evaluation_json(evaluation), indent=1) + "\n")
     if html_file:

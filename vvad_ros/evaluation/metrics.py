@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from vvad_ros.datasets.clip import Clip
 from vvad_ros.evaluation.scoring import SAMPLE_PERIOD, Scored
 from vvad_ros.settings import Settings
 
@@ -154,6 +155,8 @@ class Evaluation:
     stresses: dict[str, Summary] = field(default_factory=dict)
     photograph: float = math.nan  # the share of frames in which a waved one speaks
     gpu_fault: str = ""  # why the CPU took over, if it did
+    left_out: list[Clip] = field(default_factory=list)  # the model trained on them or their people
+    notes: list[str] = field(default_factory=list)  # on those, and on what may flatter the model
 
     def __post_init__(self) -> None:
         self.overall = summarise(self.results)

@@ -8,6 +8,7 @@ from html import escape
 import numpy as np
 from matplotlib.figure import Figure
 
+from vvad_ros.core.names import printable
 from vvad_ros.core.spans import Span, spans_of, within
 from vvad_ros.core.tables import html_table
 from vvad_ros.evaluation.columns import COLUMNS
@@ -44,6 +45,7 @@ def html_report(evaluation: Evaluation, title: str) -> str:
             "mean of the miss and false-alarm rates, each a mean over the groups. Under each "
             "figure is its 95% interval. A dash means that the recordings cannot tell."
         ),
+        *(_paragraph(f"Note: {note}.") for note in evaluation.notes),
         *(_paragraph(f"Not scored: {fault}") for fault in evaluation.faults),
         _table("group", groups),
         _image(roc(groups), "ROC curves"),
@@ -83,7 +85,7 @@ def _table(title: str, summaries: Mapping[str, Summary]) -> str:
 
 
 def _paragraph(text: str) -> str:
-    return f"<p>{escape(text)}</p>"
+    return f"<p>{escape(printable(text))}</p>"
 
 
 def _image(figure: Figure, description: str) -> str:

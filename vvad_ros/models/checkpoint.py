@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
-from vvad_ros.core.files import replacing
+from vvad_ros.core.files import write_bytes
 from vvad_ros.errors import VvadError, first_line
 from vvad_ros.models.architectures import ARCHITECTURES, Architecture
 
@@ -46,8 +46,7 @@ def write_checkpoint(
         "preprocessing": preprocessing,
         "training": training,
     }
-    with replacing(path) as draft:
-        draft.write_bytes(save(dict(weights), {_KEY: json.dumps(description)}))
+    write_bytes(path, save(dict(weights), {_KEY: json.dumps(description)}))
 
 
 def architecture_of(path: Path) -> Architecture:

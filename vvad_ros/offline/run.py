@@ -11,8 +11,15 @@ from typing import NamedTuple, TextIO
 
 from tqdm import tqdm
 
-from vvad_ros.core.files import PICTURES, check_destinations, check_suffix, replacing
+from vvad_ros.core.files import (
+    PICTURES,
+    check_destinations,
+    check_suffix,
+    naming_full_disk,
+    replacing,
+)
 from vvad_ros.core.log import log
+from vvad_ros.core.names import printable
 from vvad_ros.core.processes import map_in_processes
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.media.drawing import annotate
@@ -95,7 +102,7 @@ def _tasks(names: list[str], outputs: Outputs, setup: Setup) -> list[_Task]:
         raise VvadError("--bag-inputs needs --bag: name the bag to write")
     tasks, paths = [], [None if outputs.records == STDOUT else outputs.records, outputs.segments]
     for number, name in enumerate(names, start=1):
-        ending = f"-{number}-{Path(name).stem}" if len(names) > 1 else ""
+        ending = f"-{number}-{_plain_stem(name)}" if len(names) > 1 else ""
         video, plot, bag = own = [
             path.with_stem(path.stem + ending) if path and ending else path
             for path in (outputs.video, outputs.plot, outputs.bag)
@@ -107,6 +114,11 @@ def _tasks(names: list[str], outputs: Outputs, setup: Setup) -> list[_Task]:
         if bag and bag.exists() and not (bag.suffix == ".mcap" and bag.is_file()):
             raise VvadError(f"--bag {bag} exists: name a new folder, or a file ending in .mcap")
     return tasks
+
+
+def _plain_stem(name: str) -> str:
+    """A bag's metadata holds its name, as UTF-8."""
+    return "".join(letter if letter == printable(letter) else "_" for letter in Path(name).stem)
 
 
 class _LazyFile:
@@ -122,6 +134,10 @@ class _LazyFile:
             draft = self._files.enter_context(replacing(self._path))
             self._file = self._files.enter_context(draft.open("w", -1, "utf-8", "replace"))
         return self._file
+
+    def write_line(self, line: str, flush: bool) -> None:
+        with naming_full_disk(self._path or STDOUT):
+            print(line, file=self.open(), flush=flush)
 
 
 def _in_parallel(
@@ -158,20 +174,22 @@ def _run_one(pipeline: Pipeline, task: _Task, records: _LazyFile, progress: bool
             if outputs.bag:
                 from vvad_ros.offline.writers.bag import writing_bag  # rosbags is slow to load
 
+                files.enter_context(naming_full_disk(outputs.bag))
                 bag = files.enter_context(writing_bag(outputs.bag, outputs.bag_inputs))
             playback = pipeline.play(source, bag.as_stored if bag else iter, outputs.bag_inputs)
             if bag:
                 files.callback(lambda: bag.write_turns(playback.end_turns()))
             hidden = None if progress else True  # None shows it on a terminal only
-            bar = tqdm(desc=Path(name).name, unit="frame", leave=False, disable=hidden)
+            bar = tqdm(desc=printable(Path(name).name), unit="frame", leave=False, disable=hidden)
             files.enter_context(bar)
             for frame_result in playback:
                 frame, result = frame_result.frame, frame_result.result
                 speech_log.add(frame.time, result)
                 if outputs.records:
-                    print(json_record(name, frame, result), file=records.open(), flush=source.live)
-                if bag:
-                    bag.write(frame_result)
+                    records.write_line(json_record(name, frame, result), flush=source.live)
+                if bag and outputs.bag:
+                    with naming_full_disk(outputs.bag):
+                        bag.write(frame_result)
                 if outputs.video:
                     if not video:
                         draft = files.enter_context(replacing(outputs.video))

@@ -1,12 +1,14 @@
 """The timeline picture, which `vvad run`, `vvad check` and the report of `vvad eval` all draw."""
 
+import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from vvad_ros.core.files import replacing
+from vvad_ros.core.files import write_bytes
+from vvad_ros.core.names import printable
 from vvad_ros.core.spans import Span
 from vvad_ros.media.drawing import HEX_COLOURS
 from vvad_ros.offline.speech_log import SpeechLog, speaker_name
@@ -50,14 +52,15 @@ def draw_timeline(
     if not rows:
         axes.text(0.5, 0.5, "there is no one to show", ha="center", transform=axes.transAxes)
     axes.set_yticks([-number for number in range(len(rows))], [r.split(",")[0] for r in rows])
-    axes.set_title(title, loc="left", parse_math=False)
+    axes.set_title(printable(title), loc="left", parse_math=False)
     figure.legend(handles=legend + curves[:1], loc="outside lower right", ncols=6, frameon=False)
     return figure
 
 
 def save_figure(figure: Any, path: Path) -> None:
-    with replacing(path) as draft:
-        figure.savefig(draft, dpi=120)
+    picture = io.BytesIO()  # matplotlib's PDF writer hides a full disk behind an error of its own
+    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=120)
+    write_bytes(path, picture.getvalue())
 
 
 def plot_speech(speech_log: SpeechLog, path: Path) -> None:

@@ -20,12 +20,13 @@ import torch
 
 from vvad_ros.core.crops import Crop
 from vvad_ros.core.files import write_text
-from vvad_ros.core.log import log
+from vvad_ros.core.log import log, say
 from vvad_ros.core.processes import map_in_processes
 from vvad_ros.datasets.clip import Clip
 from vvad_ros.datasets.corpus import read_folders
 from vvad_ros.datasets.crop_store import saved_crops, scratch_crops
 from vvad_ros.datasets.cutting import CropCutter
+from vvad_ros.datasets.exposure import Exposure
 from vvad_ros.errors import GpuError, VvadError
 from vvad_ros.evaluation.columns import as_json
 from vvad_ros.evaluation.evaluate import collect_answers
@@ -33,6 +34,7 @@ from vvad_ros.evaluation.metrics import summarise, summarise_by
 from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT, STIP, optional
 from vvad_ros.models.checkpoint import DEFAULT_MODEL, describe_checkpoint
 from vvad_ros.models.crnn import StreamingCrnn
+from vvad_ros.offline.fingerprint import recording_fingerprint
 from vvad_ros.offline.pipeline import Pipeline
 from vvad_ros.papers.protocol import BY_PERSON, Trial, TrialResult, divide, trials
 from vvad_ros.papers.report import Report
@@ -137,7 +139,12 @@ class Study:
             learner.prepare(frames, self.work)
         facts = learner.fit(parts, ResumeFile(self._checkpoint(trial).with_suffix(".resume"), {}))
         if trial.usual:
-            learner.model.save(self._checkpoint(trial), facts)
+            trained, tuned = (
+                [recording_fingerprint(self.clips[n].path) for n in np.unique(frames.person[part])]
+                for part in parts
+            )
+            exposure = Exposure().adding(trained, tuned)
+            learner.model.save(self._checkpoint(trial), facts | exposure.facts())
         sizes = {"parameters": learner.model.count_parameters(), "frames": len(parts.training)}
         return facts | sizes, learner.predict(test)
 
@@ -230,7 +237,7 @@ def _make_job(study: Study) -> Callable[[Crop | Trial], str]:
 
     def job(task: Crop | Trial) -> str:
         name = task.name if isinstance(task, Trial) else task.preprocessing["anchor"]
-        print(f"Working on {name}", file=sys.stderr)
+        say(f"Working on {name}", sys.stderr)
         try:
             with reporting_gpu_faults():
                 if isinstance(task, Trial):

@@ -66,12 +66,14 @@ class NeuralLearner:
         name = re.sub(r"\W", "-", self._paper.backbone)
         path, count = cache / f"{name}-{trunk.prepare.side}.npy", frames.store.frames
         if not path.exists():
-            with replacing(path) as draft, torch.no_grad():
-                table = np.lib.format.open_memmap(draft, "w+", np.float16, (count, trunk.features))
+            # Not through a memory map, to which a full disk is a crash.
+            with replacing(path) as draft, draft.open("wb") as file, torch.no_grad():
+                header = {"descr": "<f2", "fortran_order": False, "shape": (count, trunk.features)}
+                np.lib.format.write_array_header_1_0(file, header)
                 for first in tqdm(range(0, count, _CHUNK), "Embedding", disable=None):
                     crops = frames.store.column("crops", first, min(_CHUNK, count - first))
-                    table[first : first + _CHUNK] = trunk.eval()(self._tensor(crops)).cpu().numpy()
-                table.flush()
+                    embeddings = trunk.eval()(self._tensor(crops)).cpu().numpy()
+                    file.write(embeddings.astype("<f2").tobytes())
         self._embeddings = np.load(path, "r")
 
     def fit(self, parts: Parts, resume: ResumeFile) -> dict[str, Any]:

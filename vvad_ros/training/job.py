@@ -13,6 +13,7 @@ from vvad_ros.datasets.clip import TRAIN
 from vvad_ros.datasets.corpus import files_of, of_split, read_folders
 from vvad_ros.datasets.crop_store import STORED_MOUTH, CropStore, saved_crops, scratch_crops
 from vvad_ros.datasets.cutting import CropCutter
+from vvad_ros.datasets.exposure import Exposure, exposure_of
 from vvad_ros.datasets.split import Holdout, hold_out
 from vvad_ros.errors import VvadError
 from vvad_ros.evaluation.columns import rows_text
@@ -75,6 +76,7 @@ def run_job(
     clips = of_split(listed, TRAIN) if listed else []
     inputs = files_of(data, listed) if listed else list(data)
     check_destinations([output, save_crops], [*inputs, base] if base else inputs)
+    inherited = exposure_of(base) if base else Exposure()
 
     with ExitStack() as stack:
         stack.enter_context(reporting_gpu_faults())
@@ -91,8 +93,12 @@ def run_job(
             _describe_and_save(store, save_crops)
         if not (output and fit):
             return TrainingResult({})
-        holdout = hold_out(store, settings.holdout, settings.seed)
+        holdout = hold_out(store, settings.holdout, settings.seed, inherited.trained)
+        trained, held = ({store.recordings[run] for run in runs} for runs in holdout[:2])
+        # The papers' systems choose their epoch or their parameters on what is held out.
+        exposure = inherited.adding(trained, () if settings.arch == DEFAULT else held)
         facts = _facts(store, holdout, settings, base) | {"processes": group.size}
+        facts |= exposure.facts()
         facts |= more_facts or {}
         decisive = {key: value for key, value in facts.items() if key not in ("notice", "device")}
         if decisive != group.from_first(lambda: decisive):
@@ -105,6 +111,16 @@ def run_job(
         resume.path.unlink(missing_ok=True)
         log.info(f"Wrote {output}")
         _warn_of_figures(summaries, settings)
+        if summaries and holdout.by_person and held & exposure.trained:
+            log.warning(
+                "one recording is listed under two people, so the held-out figures flatter the "
+                "model: remove the copy"
+            )
+        if summaries and not inherited.complete:
+            log.warning(
+                f"{base} does not record all that it trained on: if that includes the people who "
+                "were held out, their figures flatter both models"
+            )
     return TrainingResult(summaries, holdout.by_person)
 
 
@@ -134,7 +150,9 @@ def _facts(
 def _warn_of_figures(summaries: dict[str, Summary], settings: TrainingSettings) -> None:
     errors = [summary.figures["hter"].value for summary in summaries.values()]
     if not errors and settings.holdout:
-        log.warning("there is too little footage to hold any out, so the model was not measured")
+        log.warning(
+            "there is too little new footage to hold any out, so the model was not measured"
+        )
     elif errors and errors[-1] > errors[0]:
         log.warning(
             "adapting did not help here: keep the old model, or correct the labels and add footage"

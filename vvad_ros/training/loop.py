@@ -1,5 +1,6 @@
 """The one training loop. It runs in one process or under `torchrun`, and resumes after a kill."""
 
+import io
 import os
 import pickle
 import sys
@@ -15,7 +16,8 @@ import torch
 from torch import Tensor, distributed
 from tqdm import tqdm
 
-from vvad_ros.core.files import replacing
+from vvad_ros.core.files import write_bytes
+from vvad_ros.core.log import say
 from vvad_ros.errors import GpuError, VvadError, first_line
 
 T = TypeVar("T")
@@ -77,8 +79,9 @@ class ResumeFile:
         self.path, self._job = path, dict(job)
 
     def save(self, step: int, states: list[dict[str, Any]]) -> None:
-        with replacing(self.path) as draft, draft.open("wb") as file:
-            torch.save({"job": self._job, "step": step, "states": states}, file)
+        content = io.BytesIO()  # torch hides a full disk behind an error of its own
+        torch.save({"job": self._job, "step": step, "states": states}, content)
+        write_bytes(self.path, content.getvalue())
 
     def load(self) -> tuple[int, list[dict[str, Any]]]:
         """Step 0 and no states, if there is nothing to resume."""
@@ -113,7 +116,7 @@ class StepLoop:
         for part, state in zip(parts, states, strict=False):
             part.load_state_dict(state)
         if self.done and not group.rank:
-            print(f"Resuming at step {self.done}, from {resume.path}", file=sys.stderr)
+            say(f"Resuming at step {self.done}, from {resume.path}", sys.stderr)
 
     def run(
         self, train_step: Callable[[int], torch.Tensor], stop: Callable[[], bool] = lambda: False

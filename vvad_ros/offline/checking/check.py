@@ -4,9 +4,9 @@ import dataclasses
 import time
 from functools import partial
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from vvad_ros.core.files import PICTURES, check_destinations, check_suffix, replacing
+from vvad_ros.core.files import PICTURES, check_destinations, check_suffix, write_bytes
 from vvad_ros.core.log import log
 from vvad_ros.core.spans import Span
 from vvad_ros.errors import VvadError
@@ -16,11 +16,10 @@ from vvad_ros.offline import timeline_plot
 from vvad_ros.offline.checking.expectation import (
     CheckResult,
     Expectation,
-    check_replaceable,
     find_differences,
     read_expectation,
-    write_expectation,
 )
+from vvad_ros.offline.checking.updating import check_replaceable, write_expectation
 from vvad_ros.offline.pipeline import Pipeline, model_files
 from vvad_ros.offline.speech_log import FaceLog
 from vvad_ros.results import SPEAKING
@@ -36,7 +35,7 @@ def check(
     junit: Path | None = None,
     plot: Path | None = None,
 ) -> CheckResult:
-    """With `update`, the expectation is first replaced by what is found."""
+    """With `update`, the expectation is first replaced by what is found, if no one edited it."""
     name, setup, start = str(recording), setup or Setup(), time.monotonic()
     inputs = [Path(name), *model_files(setup)]
     check_suffix("--plot", plot, PICTURES)
@@ -64,10 +63,11 @@ def _replay(
 ) -> CheckResult:
     read = partial(read_expectation, expect, name, setup.audio, settings.expect_topic)
     refuse_camera(Path(name), "record it first")
+    source = open_source(name, setup.inputs)
     if update:
         check_replaceable(expect)
     expectation = None if update else read()
-    playback, face_log = Pipeline(setup).play(open_source(name, setup.inputs)), FaceLog(name)
+    playback, face_log = Pipeline(setup).play(source), FaceLog(name)
     for frame, *_, result in playback:
         face_log.add(frame.time, result)
     warnings, duration = list(playback.warnings()), face_log.speech_log.duration
@@ -95,20 +95,19 @@ def _shifted(expectation: Expectation, shift: float, duration: float) -> Expecta
 def write_junit(path: Path, name: str, outcome: CheckResult | VvadError, seconds: float) -> None:
     broken = isinstance(outcome, VvadError)
     failed = isinstance(outcome, CheckResult) and bool(outcome.differences)
-    time, lines = f"{seconds:.3f}", [_printable(line) for line in str(outcome).split("\n")]
+    time, lines = f"{seconds:.3f}", [_for_xml(line) for line in str(outcome).split("\n")]
     counts = {"tests": "1", "failures": str(int(failed)), "errors": str(int(broken))}
     root = Element("testsuites", counts)
     suite = SubElement(root, "testsuite", counts, name="vvad check", time=time)
-    case = SubElement(suite, "testcase", classname="vvad.check", name=_printable(name), time=time)
+    case = SubElement(suite, "testcase", classname="vvad.check", name=_for_xml(name), time=time)
     if broken or failed:
         report = SubElement(case, "error" if broken else "failure", message=lines[0])
         report.text = "\n".join(lines)
     indent(root)
-    with replacing(path) as draft:
-        ElementTree(root).write(draft, "utf-8", xml_declaration=True)
+    write_bytes(path, tostring(root, "utf-8", xml_declaration=True))
 
 
-def _printable(text: str) -> str:
+def _for_xml(text: str) -> str:
     """A file's name may hold characters that XML forbids."""
     return "".join(letter if letter.isprintable() else "?" for letter in text)
 

@@ -3,20 +3,21 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from vvad_ros.core.csv_files import Row, comparable_path, read_table, write_table
+from vvad_ros.core.csv_files import Row
+from vvad_ros.core.names import printable
 from vvad_ros.core.spans import Span, stretches, within
 from vvad_ros.core.tables import counted
 from vvad_ros.errors import VvadError
 from vvad_ros.media.bag import Bag
 from vvad_ros.media.inputs import bag_paths
 from vvad_ros.messages.convert import FUSED_TYPE, SPEAKING_TYPE
+from vvad_ros.offline.checking.own_rows import rows_about
 from vvad_ros.offline.speech_log import FaceLog, Speech, speaker_name
 from vvad_ros.results import OFF_SCREEN
 from vvad_ros.settings import InputSettings
@@ -41,34 +42,8 @@ def read_expectation(path: Path, recording: str, fused: bool, topic: str) -> Exp
         raise VvadError(f"{path} does not exist: check the path, or write it with --update")
     if paths := bag_paths(path):
         return _recorded(Bag(str(path), paths, InputSettings()), fused, topic)
-    rows = _rows(path)
-    sources = {_source(row) for row in rows}
-    if len(sources) > 1:
-        ours = comparable_path(recording)
-        named = sources & {ours} or {s for s in sources if s.name == ours.name}
-        if len(named) != 1:
-            raise VvadError(
-                f"{path} is about several recordings, and {len(named)} of them are named "
-                f"{ours.name}: give this one a file of its own"
-            )
-        rows = [row for row in rows if _source(row) in named]
+    rows = rows_about(Path(recording).expanduser(), path)
     return Expectation([_speech(row) for row in rows if row.label() != "silent"])
-
-
-def check_replaceable(path: Path) -> None:
-    """It is new, or all that it holds is one recording's expectation."""
-    if bag_paths(path):
-        raise VvadError(f"--update writes CSV, and {path} is a bag: use `vvad run --bag` for one")
-    if path.exists() and path.stat().st_size and len(set(map(_source, _rows(path)))) > 1:
-        raise VvadError(f"{path} is about other recordings too: give this one a file of its own")
-
-
-def write_expectation(path: Path, speech: Iterable[Speech]) -> None:
-    rows = []
-    for start, end, face, place, _ in speech:
-        x, y = (f"{share:.3f}" for share in place) if place else ("", "")
-        rows.append([str(face), f"{start:.3f}", f"{end:.3f}", x, y])
-    write_table(path, ["face", "start", "end", "x", "y"], rows)
 
 
 def _recorded(bag: Bag, fused: bool, topic: str) -> Expectation:
@@ -82,14 +57,6 @@ def _recorded(bag: Bag, fused: bool, topic: str) -> Expectation:
     speech = list(face_log.speech())
     earliest = min([0, *(span.start for span in speech)])
     return Expectation(speech, (earliest, face_log.speech_log.duration), first)
-
-
-def _rows(path: Path) -> list[Row]:
-    return read_table(path, ["start", "end"])
-
-
-def _source(row: Row) -> PurePosixPath:
-    return comparable_path(row.cells.get("source") or row.cells.get("file", ""))
 
 
 def _speech(row: Row) -> Speech:
@@ -134,7 +101,7 @@ class CheckResult:
         head = (
             f"{self.name}: {verdict}, from {start:.1f} to {end:.1f} s, within {self.tolerance:g} s"
         )
-        return "\n  ".join([head, *map(str, self.differences)])
+        return "\n  ".join([printable(head), *map(str, self.differences)])
 
 
 def find_differences(expectation: Expectation, face_log: FaceLog, tolerance: float) -> CheckResult:

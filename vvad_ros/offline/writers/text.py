@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TextIO
 
-from vvad_ros.core.csv_files import as_text
+from vvad_ros.core.names import path_to_cell, printable
 from vvad_ros.core.tables import counted
 from vvad_ros.media.source import Frame
 from vvad_ros.offline.speech_log import SpeechLog, speaker_name
@@ -39,8 +39,8 @@ def json_record(source: str, frame: Frame, result: Speaking) -> str:
 def summary(speech_log: SpeechLog) -> str:
     faces = speech_log.by_face()
     lines = [
-        f"{speech_log.name}: {counted(speech_log.frames, 'frame')}, {speech_log.duration:.1f} s, "
-        f"{counted(len(faces.keys() - {OFF_SCREEN}), 'face')}"
+        f"{printable(speech_log.name)}: {counted(speech_log.frames, 'frame')}, "
+        f"{speech_log.duration:.1f} s, {counted(len(faces.keys() - {OFF_SCREEN}), 'face')}"
     ]
     for face, spans in faces.items():
         speech = [span for span in spans if span.state == SPEAKING]
@@ -64,7 +64,7 @@ def write_csv(file: TextIO, speech_logs: Sequence[SpeechLog]) -> None:
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(["source", "face", "start", "end"])
     for speech_log in speech_logs:
-        name = as_text(speech_log.name)
+        name = path_to_cell(speech_log.name)
         writer.writerows(
             [name, s.face, f"{s.start:.3f}", f"{s.end:.3f}"] for s in speech_log.speech()
         )
@@ -78,7 +78,7 @@ def write_rttm(file: TextIO, speech_logs: Sequence[SpeechLog]) -> None:
         for span in speech_log.speech():
             times = f"{span.start:.3f} {span.duration:.3f}"
             speaker = speaker_name(span.face).replace(" ", "")
-            print(f"SPEAKER {name} 1 {times} <NA> <NA> {speaker} <NA> <NA>", file=file)
+            print(f"SPEAKER {printable(name)} 1 {times} <NA> <NA> {speaker} <NA> <NA>", file=file)
 
 
 SEGMENT_WRITERS = {".csv": write_csv, ".rttm": write_rttm}
