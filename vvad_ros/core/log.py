@@ -19,8 +19,8 @@ def say(text: str, stream: TextIO) -> None:
     from tqdm import tqdm  # which keeps a progress bar below the line
 
     try:
-        tqdm.write(text, stream)
-        stream.flush()
+        with tqdm.external_write_mode(stream):
+            print(text, file=stream, flush=True)
     except OSError as error:
         if error.errno not in (errno.EIO, errno.EPIPE):
             raise
