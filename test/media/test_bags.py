@@ -122,13 +122,13 @@ def test_an_unfinished_database_is_read_with_its_log_and_is_not_changed(tmp_path
     assert {file: file.read_bytes() for file in left.iterdir()} == before
 
 
-def test_an_unfinished_ros_1_bag_gives_what_it_holds(tmp_path, clip):
+def test_an_unfinished_ros_1_bag_is_refused_with_its_cure(tmp_path, clip):
     data = bytearray(write_bag(tmp_path / "a.bag", clip[:5], "ros1").read_bytes())
     index, size = data.index(b"index_pos=") + 10, data.index(b"size=") + 5
     # The recorder fills these in when it closes the bag, and the chunk.
     data[index : index + 8], data[size : size + 8] = bytes(8), bytes(8)
     (active := tmp_path / "a.bag.active").write_bytes(data[:-30_000])
-    assert_frames(read_until_error(active, "cut off.*rosbag reindex"), clip[:4])
+    assert not read_until_error(active, "cut off.*rosbag reindex")
 
 
 def test_a_corrupt_message_costs_only_itself(tmp_path, clip):

@@ -16,7 +16,7 @@ from vvad_ros.datasets.clip import Clip
 from vvad_ros.datasets.crop_store import STORED_MOUTH, CropStore, Footage, scratch_crops
 from vvad_ros.errors import VvadError
 from vvad_ros.faces.mesh import MeshFit, fit_meshes
-from vvad_ros.faces.tracker import MAX_INTERVAL, FaceTracker, TrackedFace
+from vvad_ros.faces.tracker import FaceTracker, TrackedFace
 from vvad_ros.offline.fingerprint import recording_fingerprint
 from vvad_ros.runtime.base import Runtime
 from vvad_ros.settings import Settings

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load
 from torch import nn
 
 from vvad_ros.errors import VvadError, first_line
@@ -29,7 +29,7 @@ class StoredNetwork(nn.Module):
     @classmethod
     def load(cls: type[T], path: Path) -> T:
         architecture = check_weights(path, cls.preprocessing)["architecture"]
-        weights = load_file(path)
+        weights = load(path.read_bytes())
         try:
             with torch.device("meta"):  # allocates nothing, whatever sizes the header claims
                 model = cls.of(architecture)

@@ -50,7 +50,7 @@ class SpeechLog:
     def add(self, time: float, result: Speaking) -> None:
         if self._clock.advance(time) is Tick.ADVANCE:
             for previous in self._open.values():
-                previous.end = time
+                previous.end = time if time > previous.start else previous.end
         before, self._open = self._open, {}
         states = {face.id: face.state for face in result.faces}
         if isinstance(result, Fused) and result.off_screen:
@@ -60,7 +60,7 @@ class SpeechLog:
             if span is None or span.state != state:
                 span = StateSpan(key, state, time, time)
                 self.spans.append(span)
-            span.end = time + self._clock.interval
+            span.end = max(span.end, time + self._clock.interval)
             self._open[key] = span
         if self._keep_probabilities:
             for face in result.faces:

@@ -1,6 +1,5 @@
 """One storage file of a bag, whatever its format."""
 
-import bz2
 import heapq
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -132,8 +131,6 @@ def decompress(data: bytes, compression: str, size: int = 0) -> bytes:
             return zstandard.ZstdDecompressor().decompressobj().decompress(data)
         if compression == "lz4":
             return lz4.frame.LZ4FrameDecompressor().decompress(data)
-        if compression == "bz2":
-            return bz2.BZ2Decompressor().decompress(data)
-    except (zstandard.ZstdError, RuntimeError, OSError) as error:
+    except (zstandard.ZstdError, RuntimeError) as error:
         raise ValueError(str(error)) from error
     raise ValueError(f"unknown compression {compression!r}")

@@ -1,17 +1,17 @@
 """A ROS 2 bag's sqlite3 database."""
 
 import sqlite3
-from collections import Counter
+import struct
 from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from vvad_ros.errors import VvadError
 from vvad_ros.media.storage.part import CUT, DAMAGED, Channel, Part, Stored
-from vvad_ros.media.storage.sqlite_pages import Pages
 
 MAGIC = b"SQLite format 3\0"
 
+_HEADER = struct.Struct(">16xH10xI")  # the size of a page, and their number
 _MALFORMED = (sqlite3.DatabaseError, UnicodeDecodeError)  # its messages may quote the damage
 
 
@@ -19,49 +19,34 @@ class SqlitePart(Part):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         with path.open("rb") as file:
-            if Pages(file).cut:
-                self.note(CUT)
+            page_size, pages = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\xff"))
+        if path.stat().st_size < pages * page_size:
+            self.note(CUT)
         try:
             with self._connect() as database:
                 self._read_topics(database)
-                query = "SELECT topic_id, count(*) FROM messages GROUP BY topic_id"
-                self.counts.update(dict(database.execute(query).fetchall()))
+                # Row by row, so that those before any damage are counted.
+                rows = database.execute("SELECT topic_id FROM messages NOT INDEXED")
+                self.counts.update(channel for (channel,) in rows)
         except _MALFORMED:
             self.note(DAMAGED)
-        self._opens_sound = not self.fault
-        if self.fault:
-            with path.open("rb") as file:
-                self.counts = Counter(row.channel for row in Pages(file).rows())
 
     def messages(self, channels: Collection[int]) -> Iterator[Stored]:
-        last: tuple[int, ...] = ()  # the time and id of the last that was given
-        if self._opens_sound:
-            wanted = ", ".join(map(str, channels))
-            query = (
-                f"SELECT timestamp, id, topic_id FROM messages WHERE topic_id IN ({wanted}) "
-                "ORDER BY timestamp, id"
-            )
-            with suppress(*_MALFORMED), self._connect() as database:
-                for time, row, channel in database.execute(query):
-                    # Asked for apart, since without an index SQLite would sort the data too.
-                    found = database.execute("SELECT data FROM messages WHERE id = ?", (row,))
-                    (data,) = found.fetchone() or (None,)
-                    if not (isinstance(data, bytes) and isinstance(time, int)):
-                        break
-                    yield Stored(time, channel, data)
-                    last = time, row
-                else:
-                    return
-            self.note(DAMAGED)
-        yield from self._salvage(channels, last)
-
-    def _salvage(self, channels: Collection[int], after: tuple[int, ...]) -> Iterator[Stored]:
-        with self.path.open("rb") as file:
-            pages = Pages(file)
-            for row in sorted(row for row in pages.rows() if row.channel in channels):
-                if row[:2] > after and (data := pages.data(row)) is not None:
-                    after = row[:2]
-                    yield Stored(row.time, row.channel, data)
+        wanted = ", ".join(map(str, channels))
+        # A broken file's index may be lost, and sorting would meet the damage before any row.
+        order = "id" if self.fault else "timestamp, id"
+        query = f"SELECT timestamp, id, topic_id FROM messages WHERE topic_id IN ({wanted})"
+        with suppress(*_MALFORMED), self._connect() as database:
+            for time, row, channel in database.execute(f"{query} ORDER BY {order}"):
+                # Asked for apart, since without an index SQLite would sort the data too.
+                found = database.execute("SELECT data FROM messages WHERE id = ?", (row,))
+                (data,) = found.fetchone() or (None,)
+                if not (isinstance(data, bytes) and isinstance(time, int)):
+                    break
+                yield Stored(time, channel, data)
+            else:
+                return
+        self.note(DAMAGED)
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
