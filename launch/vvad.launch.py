@@ -1,9 +1,13 @@
 """Starts vvad_node, and whichever other nodes the arguments ask for."""
 
+import os
+import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, TimerAction
 from launch.conditions import IfCondition
 from launch.events.process import ProcessExited
 from launch.substitutions import LaunchConfiguration
@@ -11,6 +15,9 @@ from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
 PRESETS = ("hri", "infotainment")
+RESPAWN_DELAY = 0.2  # seconds
+# A node that crashes this often in a row, each time within these seconds, cannot start.
+MOST_CRASHES, STARTING = 5, 5.0
 ARGUMENTS = {
     "image_topic": ("image_raw", "The camera's Image or CompressedImage topic."),
     "params_file": ("", "A YAML file of parameters; config/vvad.yaml is an example."),
@@ -25,6 +32,7 @@ ARGUMENTS = {
     "preset": ("", "Settings for a kind of use: hri or infotainment."),
     "audio": ("false", "Fuse with audio, and publish speaking/fused and speaking/turns."),
     "audio_topic": ("audio", "The sound's topic. With a source, its sound is played there."),
+    "audio_format": ("", "What AudioData without audio_info holds: mp3, or as S16LE,16000,1."),
     "microphone": ("", "Record from this device in place of audio_topic: default, or its name."),
     "vad_topic": ("", "Another audio VAD's topic, such as a Bool, in place of audio_vad_node."),
     "hri_bridge": ("false", "Publish on the ROS4HRI topics too. Needs hri_msgs."),
@@ -63,15 +71,16 @@ def nodes(context: LaunchContext) -> list[Node]:
         return ParameterValue(LaunchConfiguration(name), value_type=str)
 
     def node(executable: str, **parameters: object) -> Node:
-        return Node(
+        make = partial(
+            Node,
             package="vvad_ros",
             executable=executable,
             namespace=text("namespace") or None,
             parameters=[{"use_sim_time": flag("use_sim_time"), **parameters}, *files],
             remappings=remappings,
             output="screen",
-            on_exit=end_on_failure,
         )
+        return respawning(make)
 
     started = [node("vvad_node", lossless=flag("lossless"))]
     if flag("overlay"):
@@ -79,7 +88,13 @@ def nodes(context: LaunchContext) -> list[Node]:
     if flag("audio") or text("microphone") or text("vad_topic"):
         started.append(node("fusion_node"))
         if not text("vad_topic"):
-            started.append(node("audio_vad_node", microphone=as_text("microphone")))
+            started.append(
+                node(
+                    "audio_vad_node",
+                    microphone=as_text("microphone"),
+                    audio_format=as_text("audio_format"),
+                )
+            )
     if flag("hri_bridge"):
         started.append(node("hri_bridge_node"))
     if text("source"):
@@ -88,6 +103,7 @@ def nodes(context: LaunchContext) -> list[Node]:
                 "replay_node",
                 source=as_text("source"),
                 topic=as_text("source_topic"),
+                audio_format=as_text("audio_format"),
                 loop=flag("loop"),
                 rate=ParameterValue(LaunchConfiguration("rate"), value_type=float),
                 lossless=flag("lossless"),
@@ -97,7 +113,18 @@ def nodes(context: LaunchContext) -> list[Node]:
     return started
 
 
-def end_on_failure(event: ProcessExited, context: LaunchContext) -> None:
-    """A node that cannot start ends the launch, with a status that scripts can see."""
-    if event.returncode and not context.is_shutdown:
-        raise RuntimeError(f"{event.process_name} failed; its last line above says why")
+def respawning(make: Callable[..., Node], crashes: int = 0) -> Node:
+    """A node that crashes is started again. One that cannot start ends the launch, with a status
+    that scripts can see."""
+    started = time.monotonic()
+
+    def on_exit(event: ProcessExited, context: LaunchContext) -> TimerAction | None:
+        if not event.returncode or context.is_shutdown:
+            return None
+        count = crashes + 1 if time.monotonic() - started < STARTING else 1
+        crashed = event.returncode < 0 or event.returncode == os.EX_SOFTWARE
+        if not crashed or count >= MOST_CRASHES:
+            raise RuntimeError(f"{event.process_name} failed; its last line above says why")
+        return TimerAction(period=RESPAWN_DELAY, actions=[respawning(make, count)])
+
+    return make(on_exit=on_exit)

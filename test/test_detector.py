@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from support.scenes import LISTENING, TALKING, audience, ids, moved, play, scene, share_speaking
+from vvad_ros.core.pictures import open_image
 from vvad_ros.datasets.corpus import read_corpus
 from vvad_ros.detector import SpeakingDetector
 from vvad_ros.errors import VvadError
@@ -210,10 +211,38 @@ def test_bad_input_is_named_and_loses_no_track(detector, clip, image, time, caus
     ]
 
 
+@pytest.mark.parametrize("time", [0.0, 500.0], ids=["in step", "after a jump"])
+def test_a_jpeg_that_is_refused_when_it_is_decoded_leaves_no_trace(detector, runtime, clip, time):
+    jpegs = [cv2.imencode(".jpg", image)[1].tobytes() for image in clip[40:90]]
+    results = []
+    for number, data in enumerate(jpegs):
+        table = data.index(b"\xff\xc4") + 4
+        with pytest.raises(VvadError, match="corrupt"):
+            corrupt = open_image(data[:table] + b"\xff" * 20 + data[table + 20 :])
+            detector.update(corrupt, time + number / 30 - 0.005)
+        results.append(detector.update(open_image(data), number / 30))
+    assert results == play(SpeakingDetector(runtime=runtime), map(open_image, jpegs))
+
+
+def test_an_image_that_is_given_again_with_its_stamp_takes_no_time(detector, runtime, clip):
+    thrice = [[detector.update(i, n / 30) for _ in range(3)] for n, i in enumerate(clip)]
+    assert thrice == [[result] * 3 for result in play(SpeakingDetector(runtime=runtime), clip)]
+    assert not detector.frozen
+    assert not [detector.update(clip[-1], 119 / 30) for _ in range(60)][-1].observable
+    assert detector.frozen
+
+
+def test_lips_that_move_in_a_scene_that_is_otherwise_the_same_are_no_repeat(detector, clip):
+    images = [scene((640, 480), (image[30:110], 200, 140, 1)) for image in clip]
+    assert share_speaking(play(detector, images)[TALKING]) > 0.85
+
+
 def test_only_live_settings_can_be_adjusted(detector):
     detector.adjust(on_threshold=0.95)
     with pytest.raises(VvadError, match="device is fixed"):
         detector.adjust(device="cpu")
+    with pytest.raises(VvadError, match="no setting treshold"):
+        detector.adjust(treshold=0.5)
     with pytest.raises(VvadError, match="above on_threshold"):
         detector.adjust(off_threshold=0.99)
     with pytest.raises(VvadError, match="does not exist"):

@@ -13,6 +13,7 @@ from vvad_ros.fusion.fuser import Fuser
 from vvad_ros.fusion.listening import Listener
 from vvad_ros.media.drawing import annotate
 from vvad_ros.media.encodings import decode, picture_of
+from vvad_ros.media.image_stream import ImageStream
 from vvad_ros.media.inputs import open_source
 from vvad_ros.offline.checking.check import check
 from vvad_ros.offline.pipeline import Pipeline
@@ -45,7 +46,8 @@ __all__ = [  # noqa: RUF022
     "Listener", "VoiceDetector", "Fuser", "AudioSettings", "FusionSettings",
     "Sound", "make_sound", "Voice", "Fused", "Turn",
     # Reading and drawing.
-    "open_source", "InputSettings", "picture_of", "decode", "annotate", "Pipeline", "Setup",
+    "open_source", "InputSettings", "picture_of", "decode", "ImageStream", "annotate",
+    "Pipeline", "Setup",
     # The commands, as functions.
     "run", "Outputs", "check", "CheckSettings", "assert_speaking", "label", "evaluate",
     "train", "TrainingSettings", "train_fusion", "FusionTrainingSettings",

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 SPEAKING, SILENT, CANT_TELL = "speaking", "silent", "can't tell"
 OFF_SCREEN = 0  # in place of a face's id
+MUTED = -100.0  # the level, in dB, of a microphone that gives no true sound
 
 
 class Box(NamedTuple):
@@ -67,6 +68,11 @@ class Voice(NamedTuple):
     active: bool
     probability: float
     level: float = math.nan  # dB of full scale from 300 to 3400 Hz; NaN if unknown
+
+    @property
+    def muted(self) -> bool:
+        """It says nothing of the room, since no real one is this quiet."""
+        return self.level < MUTED + 1
 
 
 class Turn(NamedTuple):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from vvad_ros.core.audio_format import parse_audio_format
 from vvad_ros.core.geometry import parse_regions
 from vvad_ros.core.options import Options, option
 from vvad_ros.errors import VvadError
@@ -10,6 +11,15 @@ from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT
 DEVICES = ("auto", "cpu", "cuda")
 FRESH_STEPS, ADAPTING_STEPS = 16000, 400
 MOST_FACES = 32
+MAX_AUDIO_OFFSET = 2  # seconds
+
+
+def _audio_format() -> str:
+    return option(
+        "",
+        "What the bytes of an AudioData topic are, in place of its audio_info: mp3, or the sample "
+        "format, rate and channels, such as S16LE,16000,1.",
+    )
 
 
 @dataclass(frozen=True)
@@ -74,8 +84,18 @@ class Settings(Options):
 @dataclass(frozen=True)
 class InputSettings(Options):
     topic: str = option("", "A bag's image topic, which is needed only if it has several.")
-    fps: float = option(25.0, "An image folder's frame rate.", unit="Hz", limits=(1, 240))
+    fps: float = option(
+        25.0,
+        "The frame rate of an image folder, or of a bag whose times are all useless.",
+        unit="Hz",
+        limits=(1, 240),
+    )
     audio_topic: str = option("", "A bag's audio topic, which is needed only if it has several.")
+    audio_format: str = _audio_format()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        parse_audio_format(self.audio_format)
 
 
 @dataclass(frozen=True)
@@ -177,6 +197,7 @@ class AudioNodeSettings(Options):
     microphone: str = option(
         "", "Record from this device, not the audio topic: default, a number, or part of a name."
     )
+    audio_format: str = _audio_format()
 
 
 @dataclass(frozen=True)
@@ -186,7 +207,7 @@ class FusionSettings(Options):
         0.0,
         "This is added to the audio's stamps. Make it negative if they lag the camera's.",
         unit="s",
-        limits=(-2, 2),
+        limits=(-MAX_AUDIO_OFFSET, MAX_AUDIO_OFFSET),
         live=True,
     )
     min_turn: float = option(

@@ -2,11 +2,13 @@
 
 import dataclasses
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support.cameras import with_noise
 from support.scenes import TALKING, play, share_speaking
 from support.sounds import pieces, speech
 from vvad_ros.audio.vad import VoiceDetector
@@ -18,7 +20,7 @@ from vvad_ros.settings import FusionSettings
 
 @pytest.fixture(scope="module")
 def talker(runtime, clip):
-    return play(SpeakingDetector(runtime=runtime), clip + [clip[-1]] * 60)
+    return play(SpeakingDetector(runtime=runtime), clip + with_noise([clip[-1]] * 60))
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +90,33 @@ def test_when_video_stops_the_speaker_keeps_the_turn_but_not_the_next_voice(talk
     assert all(r.speaking and r.uses_audio and not r.uses_video for r in results[85:115])
     assert not any(result.faces for result in results[150:])
     assert results[230].off_screen
+
+
+@pytest.mark.parametrize("ending", ["images stop", "he vanishes", "his mouth is covered"])
+def test_an_unseen_speaker_has_a_box_only_while_he_is_in_view(runtime, clip, ending):
+    later = {
+        "images stop": [],
+        "he vanishes": with_noise([np.full_like(clip[0], 90)] * 35),
+        "his mouth is covered": [
+            cv2.rectangle(image.copy(), (55, 78), (105, 100), (225, 200, 170), -1)
+            for image in clip[85:]
+        ],
+    }[ending]
+    seen = play(SpeakingDetector(runtime=runtime), clip[:85] + later) + [Speaking()] * 35
+    assert not any(result.observable for result in seen[103:120])
+    for result in fuse(seen, voices(1.85))[103:120]:
+        (face,) = result.faces
+        assert (face.id, face.speaking) == (1, True)
+        assert (face.box == Box(0, 0, 0, 0)) == (ending != "his mouth is covered")
+
+
+def test_sound_that_may_be_out_of_step_silences_mouthing_only_after_that_long(talker):
+    fuser = Fuser()
+    fuser.doubt = 0.5
+    for voice in voices(99):
+        fuser.hear(voice)
+    results = [fuser.see(result, n / 30) for n, result in enumerate(talker)]
+    assert (share_speaking(results[68:82]), share_speaking(results[92:105])) == (1, 0)
 
 
 def test_an_answer_rests_on_no_later_audio(talker):

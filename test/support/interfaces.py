@@ -10,12 +10,14 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 FOLDER = Path(__file__).parent.parent / "interfaces"
 PACKAGES = {"ros_drivers": "audio_common_msgs", "mgonzs13": "audio_common_msgs", "hri": "hri_msgs"}
+PACKAGES |= {"foxglove": "foxglove_msgs", "ffmpeg": "ffmpeg_image_transport_msgs"}
 
 
-def typestore(name):
+def typestore(*names):
     store = get_typestore(Stores.ROS2_JAZZY)
-    for path in (FOLDER / name / "msg").glob("*.msg"):
-        store.register(get_types_from_msg(path.read_text(), f"{PACKAGES[name]}/msg/{path.stem}"))
+    for path in (path for name in names for path in (FOLDER / name / "msg").glob("*.msg")):
+        kind = f"{PACKAGES[path.parts[-3]]}/msg/{path.stem}"
+        store.register(get_types_from_msg(path.read_text(), kind))
     return store
 
 

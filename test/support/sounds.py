@@ -7,6 +7,22 @@ import numpy as np
 
 from vvad_ros.audio.sound import Sound
 
+#: From a true sound to what a faulty microphone gives.
+DEAD = {
+    "muted": np.zeros_like,
+    "dither": lambda sound: np.sign(sound) / 2**15,
+    "stuck at a value": lambda sound: np.full_like(sound, 0.3),
+    "stuck on a buffer": lambda sound: np.resize(sound[:1234], len(sound)),
+    "NaN": lambda sound: sound * np.nan,
+    "infinite": lambda sound: np.sign(sound + 1e-9) * np.inf,
+}
+CANCELLING = {
+    "opposite phase": lambda sound: np.stack([sound, -sound], 1),
+    "unequal and opposite": lambda sound: np.stack([sound, -0.98 * sound] * 2, 1),
+    "one channel NaN": lambda sound: np.stack([sound * np.nan, sound], 1),
+    "one channel stuck": lambda sound: np.stack([sound, np.ones_like(sound)], 1),
+}
+
 
 def speech(start, seconds, rate=16_000):
     """That many seconds of a quiet room, in which the sentence, 2.5 s long, begins at `start`."""

@@ -14,6 +14,7 @@ class Sound(NamedTuple):
     time: float  # of the first sample, in seconds
     rate: int
     samples: np.ndarray  # float32 from -1 to 1; a row for each instant, a column for each channel
+    doubt: float = 0.0  # seconds by which it may be out of step with the images
 
     @property
     def duration(self) -> float:

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from vvad_ros.audio.channels import DeadSoundFinder, Mixer
 from vvad_ros.audio.resampling import RATE, Resampler
 from vvad_ros.audio.sound import Sound
 from vvad_ros.core.hysteresis import Hysteresis
-from vvad_ros.results import Voice
+from vvad_ros.core.stamps import MAX_SLIP, Slips
+from vvad_ros.results import MUTED, Voice
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.cpu import shared_network
 from vvad_ros.settings import AudioSettings
@@ -17,7 +19,9 @@ PERIOD = _WINDOW / RATE  # seconds from one `Voice` to the next
 OFF_SHARE = 0.7  # a voice ends below this share of the threshold that starts it
 _RATE_INPUT = np.array(RATE, np.int64)
 _HOLD = 0.2  # seconds of low probability that end a voice, so that the flag spans words
-_MAX_SLIP = 0.25  # stamps further than this from the count of samples mean lost or restarted sound
+_DEAD_FOR = 1.0  # seconds; a shorter silence may be a noise gate's
+_DEAD = "the microphone is muted or stuck, or its samples are not numbers: check it"
+_BROKEN_UP = "the sound does not keep step with its stamps: check its sample rate, and for drops"
 _TAPER = np.hanning(_WINDOW).astype(np.float32)
 _BAND = slice(300 * _WINDOW // RATE, 3400 * _WINDOW // RATE)  # speech, but no engine's rumble
 _BAND_SCALE = 2 / (_WINDOW * float(_TAPER @ _TAPER))
@@ -32,25 +36,51 @@ class VoiceDetector:
         self.reset()
 
     def reset(self) -> None:
+        self.fault = ""  #: why the sound says nothing of the room, once that has lasted a while
+        self._mixer, self._dead_sound = Mixer(), DeadSoundFinder()
+        self._slips = Slips(5)  # more than it takes to find that stamps are useless, and mend them
+        self._position = self._dead_for = 0.0  # in seconds of sound
+        self._start_over(math.nan)
+
+    def update(self, sound: Sound) -> list[Voice]:
+        """One `Voice` for each 32 ms that this sound completes, stamped with its end.
+
+        It is `muted` where the microphone is dead, or the sound is too broken up to judge.
+        """
+        mono = self._mixer.mix(sound, self.settings.channel)
+        slip = sound.time - self._end
+        if not abs(slip) <= MAX_SLIP:
+            self._slips.add(self._position)
+            self._start_over(sound.time)
+            slip = 0.0
+        # Counting samples smooths out jittery stamps; following the stamps slowly stops drift.
+        self._end += sound.duration + slip * min(sound.duration, 1)
+        self._position += sound.duration
+        broken_up, voices, size = (
+            self._slips.frequent(self._position),
+            [],
+            round(PERIOD * sound.rate),
+        )
+        for start in range(0, len(mono), size):
+            part, left = mono[start : start + size], max(len(mono) - start - size, 0) / sound.rate
+            dead = self._dead_sound.is_dead(part, sound.rate)
+            self._dead_for = self._dead_for + len(part) / sound.rate if dead else 0.0
+            for voice in self._take(self._resampler.resample(part, sound.rate), self._end - left):
+                voices.append(voice._replace(level=MUTED) if dead or broken_up else voice)
+        self.fault = _DEAD if self._dead_for > _DEAD_FOR else _BROKEN_UP if broken_up else ""
+        return voices
+
+    def _start_over(self, time: float) -> None:
         self._resampler, self._hysteresis = Resampler(), Hysteresis()
         self._state = np.zeros((2, 1, 128), np.float32)
         self._buffer = np.zeros(_CONTEXT, np.float32)
-        self._end = -math.inf  # the time at which the buffer ends
+        self._end = time  # the time at which the buffer ends
 
-    def update(self, sound: Sound) -> list[Voice]:
-        """One `Voice` for each 32 ms that this sound completes, stamped with its end."""
-        slip = sound.time - self._end
-        if not abs(slip) <= _MAX_SLIP:
-            self.reset()
-            self._end, slip = sound.time, 0.0
-        samples = self._resampler.convert(sound, self.settings.channel)
-        # Counting samples smooths out jittery stamps; following the stamps slowly stops drift.
-        self._end += sound.duration + slip * min(sound.duration, 1)
-        self._buffer = np.concatenate([self._buffer, samples])
-        voices = []
+    def _take(self, samples: np.ndarray, end: float) -> list[Voice]:
+        self._buffer, voices = np.concatenate([self._buffer, samples]), []
         while len(self._buffer) >= _CONTEXT + _WINDOW:
             window, self._buffer = self._buffer[: _CONTEXT + _WINDOW], self._buffer[_WINDOW:]
-            voices.append(self._judge(window, self._end - (len(self._buffer) - _CONTEXT) / RATE))
+            voices.append(self._judge(window, end - (len(self._buffer) - _CONTEXT) / RATE))
         return voices
 
     def _judge(self, window: np.ndarray, time: float) -> Voice:

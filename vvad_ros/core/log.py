@@ -14,6 +14,15 @@ from vvad_ros.core.names import printable
 log = logging.getLogger("vvad_ros")
 
 
+def _as_printable(record: logging.LogRecord) -> bool:
+    """A file's name may hold bytes that no handler can write."""
+    record.msg, record.args = printable(record.getMessage()), ()
+    return True
+
+
+log.addFilter(_as_printable)
+
+
 def say(text: str, stream: TextIO) -> None:
     """Print news. Work goes on if no one reads it, because the terminal or the pipe has closed."""
     from tqdm import tqdm  # which keeps a progress bar below the line
@@ -35,7 +44,7 @@ def discard(stream: TextIO) -> None:
 
 class _Terminal(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        message = printable(record.getMessage())
+        message = record.getMessage()
         with contextlib.suppress(OSError):  # a full log file costs no work
             if record.levelno < logging.WARNING:
                 say(message, sys.stdout)

@@ -25,6 +25,10 @@ _GLINT_SPACING, _GLINT_COLUMNS = 7, 160  # a median of 5x5 such samples hides wh
 _GLINT_SHARE = 0.03  # of an image
 
 
+class UnknownFormat(VvadError):
+    """The bytes are no kind of still image that is read."""
+
+
 def check_size(width: int, height: int) -> None:
     if min(width, height) < 1:
         raise VvadError(f"the image is empty ({width}x{height}): check the camera driver")
@@ -184,7 +188,7 @@ def open_image(data: bytes) -> Picture:
         message = f"the image is over the limit of {MAX_SIDE} a side: scale it down"
         raise VvadError(message) from error
     except (OSError, ValueError) as error:
-        raise VvadError(
+        raise UnknownFormat(
             f"{len(data)} bytes of image data are not {', '.join(_FORMATS)}: check what wrote them"
         ) from error
     if data.startswith(b"\xff\xd8"):

@@ -28,7 +28,6 @@ _LAG = 0.1  # of the fusion behind a voice
 # The share of a piece for which the fusion must credit a face. The bar is low for a face that is
 # alone, or the footage that the model finds hard, and most needs, would be left out.
 _ALONE, _IN_COMPANY, _RIVAL = 0.25, 0.5, 0.2
-_MUTED = -99.0  # dB; no real room is this quiet
 _NO_FACE, _NOT_THEIRS, _SEVERAL = "no mouth in view", "no face fits the voice", "several faces fit"
 _NO_SOUND = "no sound"
 
@@ -68,7 +67,7 @@ def label_by_ear(clip: Clip, pipeline: Pipeline, solo: bool = False) -> Labelled
         credited = {face.id for face in fused.faces if face.speaking} & readable
         notes.append(_FrameNotes(frame.time, centres, credited, seen.speaking))
         voices += heard
-    if all(voice.level <= _MUTED for voice in voices):
+    if all(voice.muted for voice in voices):
         raise VvadError(f"{clip.path}: it has no sound to label from: record the microphone too")
     if not any(note.centres for note in notes):
         raise VvadError(f"{clip.path}: it shows no face: check it with `vvad run --video`")
@@ -128,6 +127,6 @@ def _unheard(
         reach = SHORTEST_PAUSE / 2
         return within([(voice.time - reach, voice.time + reach) for voice in chosen], times)
 
-    muted = ~heard(voice for voice in voices if voice.level > _MUTED)
+    muted = ~heard(voice for voice in voices if not voice.muted)
     lost = ~heard(voices) | (muted & [note.mouthing for note in notes])
     return joined(spans_of(lost & ~within(spoken, times), times, PERIOD), SHORTEST_PAUSE)

@@ -65,6 +65,8 @@ class FaceTracker:
         self.size = (0, 0)  #: of the last image that was read,
         self.time = -math.inf  #: and its time, in seconds from the first image of the scene
         self._now = 0.0  # the same time for the last image that came, read or not
+        self._changed_at = 0.0  # and for the last one that was new
+        self._resends = 0
         self.reset()
 
     @property
@@ -98,7 +100,8 @@ class FaceTracker:
             picture, now = picture.reduced(0, colour=True), 0.0
             self._forget_scene()
         elif now - self.time < MIN_INTERVAL:
-            return self._pass_over(stamp, interval, now)
+            self._move_on(stamp, interval, now)
+            return None
         sample = self._repeats.sample(picture)
         is_repeat, is_stale = self._repeats.is_repeat(sample), now - self._changed_at > MAX_INTERVAL
         if is_repeat and stamp == self._clock.stamp and self._resends < _MOST_RESENDS:
@@ -106,12 +109,13 @@ class FaceTracker:
             return None
         if is_repeat and not is_stale:
             self._repeats.add(sample)
-            return self._pass_over(stamp, interval, now)
+            self._move_on(stamp, interval, now)
+            return None
 
         self._collect_pending_jobs(settings)
         plan = self._plan(picture, now, settings)
         self._repeats.add(sample)
-        self._pass_over(stamp, interval, now)
+        self._move_on(stamp, interval, now)
         if not is_repeat:
             self._changed_at, self._resends = now, 0
         self.size, self._is_stale = picture.size, is_stale
@@ -119,7 +123,7 @@ class FaceTracker:
         faces = [self._describe(track, settings) for track in self._tracks.tracks]
         return [face for face in faces if face.box.width and face.box.height]
 
-    def _pass_over(self, stamp: float, interval: float, now: float) -> None:
+    def _move_on(self, stamp: float, interval: float, now: float) -> None:
         self._clock.take(stamp, interval)
         self._now = now
 

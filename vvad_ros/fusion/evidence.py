@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from vvad_ros.results import Face, Voice
 
 _MAX_AGE = 0.5  # seconds; older audio counts as lost
+_GATED = 0.2  # seconds; so long, a muted microphone may be a noise gate between two words
 _QUIETEST = -75.0  # dB
 _CREEP = 4.0  # dB a second at which the noise floor rises and the peak falls
 _TREND = 0.3  # seconds; what is faster than this in a level or an opening is syllables
@@ -32,7 +33,14 @@ class AudioFeatures:
         self.ripples = deque([0.0] * (_LAGS[-1] + 1), maxlen=_LAGS[-1] + 1)  # of the level
         self._waiting: deque[Voice] = deque(maxlen=1024)
         self._latched = False
+        self._live_at = -math.inf  # when the microphone last gave true sound
         self._floor = self._peak = self._trend = math.nan
+
+    @property
+    def muted(self) -> bool:
+        """The microphone is dead, so its silence is no evidence."""
+        voice = self.voice
+        return voice is not None and voice.muted and not 0 <= voice.time - self._live_at <= _GATED
 
     def hear(self, voice: Voice) -> None:
         if self._latched or (self._waiting and voice.time < self._waiting[-1].time - _MAX_AGE):
@@ -66,6 +74,8 @@ class AudioFeatures:
 
     def _take(self, voice: Voice) -> None:
         last, self.voice = self.voice, voice
+        if not voice.muted:
+            self._live_at = voice.time
         if voice.active and not (last and last.active):
             self.began = voice.time
         level = max(voice.level, _QUIETEST)  # stays NaN if the VAD gives no level

@@ -12,7 +12,7 @@ from vvad_ros.fusion.evidence import AudioFeatures, LipSync, update_evidence
 from vvad_ros.fusion.turns import TurnTracker
 from vvad_ros.models.architectures import FUSION_INPUTS
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, describe_checkpoint, model_path
-from vvad_ros.results import OFF_SCREEN, Face, Fused, Speaking, Turn, Voice
+from vvad_ros.results import OFF_SCREEN, Box, Face, Fused, Speaking, Turn, Voice
 from vvad_ros.runtime.cpu import shared_network
 from vvad_ros.runtime.setup.conversion import converted_fusion
 from vvad_ros.settings import FusionSettings
@@ -22,6 +22,8 @@ _ECHO = 0.4  # seconds for the robot's voice to die away in the room and in the 
 _UNCLAIMED = 0.3  # how long a voice waits for a face before it is someone else's
 _CARRY_PAUSE = 1.0  # an unseen speaker keeps the voice across a pause this long,
 _CARRY_LIMIT = 10.0  # and for this long in all
+_BOX_LIFE = 0.5  # the box of a lost face stands still, and that of a face in view soon moves
+_NOWHERE = Box(0, 0, 0, 0)
 
 
 @dataclass
@@ -40,6 +42,7 @@ class _Speaker:
     face: Face
     seen: float
     heard: float
+    moved: float  # when its box last did
 
 
 class Fuser:
@@ -51,6 +54,7 @@ class Fuser:
     def __init__(self, settings: FusionSettings | None = None) -> None:
         self.settings = settings or FusionSettings()
         self.robot_speaking = False  #: while true, what is heard is the robot's own
+        self.doubt = 0.0  #: the seconds by which the sound may be out of step with the images
         checkpoint = model_path(self.settings.fusion_model, DEFAULT_FUSION)
         description = describe_checkpoint(checkpoint, FUSION_INPUTS)
         self._blank = np.zeros(description["architecture"]["state_size"], np.float32)
@@ -74,6 +78,7 @@ class Fuser:
         """Forget the faces, and end every open turn."""
         self._time = self._robot_spoke = -math.inf
         self._claimed = math.inf  # when the voice was last silent, or a face's
+        self._mouthing = math.inf  # since when lips have moved with no voice
         self._memories: dict[int, _FaceMemory] = {}
         self._speaker: _Speaker | None = None
         return self._turns.finish(self.settings)
@@ -87,11 +92,12 @@ class Fuser:
         self._audio.advance(time)
         if self.robot_speaking:
             self._robot_spoke = time
-        voice = self._audio.voice if time - self._robot_spoke > _ECHO else None
+        deaf = self._audio.muted or time - self._robot_spoke <= _ECHO
+        voice = None if deaf else self._audio.voice
 
         faces = {face.id: face for face in seen.faces}
         if voice:
-            faces |= self._weigh(seen, elapsed)
+            faces |= self._weigh(seen, elapsed) | self._benefit_of_doubt(seen, voice)
         else:
             self._memories = {}
         faces |= self._carry(faces, voice)
@@ -99,7 +105,7 @@ class Fuser:
         self._claimed = (
             time if speakers or not (voice and voice.active) else min(self._claimed, time)
         )
-        off_screen = time - self._claimed >= _UNCLAIMED
+        off_screen = time - self._claimed >= _UNCLAIMED + self.doubt
 
         began = self._audio.began if voice and voice.active else time
         speaking = dict.fromkeys([OFF_SCREEN] if off_screen else speakers, began)
@@ -137,23 +143,29 @@ class Fuser:
             weighed[face.id] = dataclasses.replace(face, speaking=speaking, probability=probability)
         return weighed
 
+    def _benefit_of_doubt(self, seen: Speaking, voice: Voice) -> dict[int, Face]:
+        """Sound that may be out of step silences a talker only by a silence that outlasts that."""
+        unheard = seen.speaking and not voice.active
+        self._mouthing = min(self._mouthing, self._time) if unheard else math.inf
+        if not self.doubt or self._time - self._mouthing > self.doubt + _UNCLAIMED:
+            return {}
+        return {face.id: face for face in seen.faces if face.speaking}
+
     def _carry(self, faces: dict[int, Face], voice: Voice | None) -> dict[int, Face]:
         """A speaker who goes out of sight in mid-turn keeps the voice. No other unseen face can."""
         now, speaker = self._time, self._speaker
         if speaking := [face for face in faces.values() if face.speaking]:
-            self._speaker = _Speaker(max(speaking, key=lambda face: face.probability), now, now)
-        elif speaker and (now - speaker.heard > _CARRY_PAUSE or now - speaker.seen > _CARRY_LIMIT):
+            self._speaker = _Speaker(max(speaking, key=lambda f: f.probability), now, now, now)
+            return {}
+        if not speaker or now - speaker.heard > _CARRY_PAUSE or now - speaker.seen > _CARRY_LIMIT:
             self._speaker = None
-        elif speaker and voice and voice.active:
-            face = faces.get(speaker.face.id)
-            if face is None or not face.observable:
-                speaker.heard = now
-                heard = dataclasses.replace(
-                    face or speaker.face,
-                    speaking=True,
-                    probability=voice.probability,
-                    observable=True,
-                    mouth_opening=0.0,
-                )
-                return {heard.id: heard}
-        return {}
+            return {}
+        face = faces.get(speaker.face.id)
+        if face and face.box != speaker.face.box:
+            speaker.face, speaker.moved = face, now
+        if not (voice and voice.active) or (face and face.observable):
+            return {}
+        speaker.heard = now
+        box = face.box if face and now - speaker.moved <= _BOX_LIFE else _NOWHERE
+        heard = Face(speaker.face.id, True, voice.probability, True, box, 0.0, speaker.face.region)
+        return {heard.id: heard}

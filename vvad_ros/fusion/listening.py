@@ -16,9 +16,17 @@ class Listener:
         self._vad, self.fuser = VoiceDetector(audio), Fuser(fusion)
         self.voices: list[Voice] = []  #: what the audio VAD said in the last update
 
+    @property
+    def fault(self) -> str:
+        """Why the sound is of no use now, if it comes but is not."""
+        return self._vad.fault
+
     def update(self, seen: Speaking, time: float, sounds: Iterable[Sound]) -> Fused:
         """Fuse an image's result with the sound that has come since the last."""
-        self.voices = [voice for sound in sounds for voice in self._vad.update(sound)]
+        self.voices = []
+        for sound in sounds:
+            self.voices += self._vad.update(sound)
+            self.fuser.doubt = sound.doubt
         for voice in self.voices:
             self.fuser.hear(voice)
         return self.fuser.see(seen, time)

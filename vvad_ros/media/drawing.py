@@ -21,6 +21,8 @@ def annotate(image: np.ndarray, faces: Iterable[Face]) -> np.ndarray:
     stroke = max(1, round(1.8 * scale))
     for face in faces:
         x, y, width, height = face.box
+        if not width:  # a speaker who is out of view
+            continue
         colour = COLOURS[face.state][::-1]
         cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, stroke * (2 + face.speaking))
         label = f"{face.id} {face.state}"

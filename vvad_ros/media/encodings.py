@@ -1,5 +1,8 @@
 """Reading `sensor_msgs/Image` and `CompressedImage`, from rclpy or from a bag."""
 
+import re
+import struct
+import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -10,6 +13,7 @@ import numpy as np
 from vvad_ros.core import pictures
 from vvad_ros.core.pictures import Picture
 from vvad_ros.errors import VvadError
+from vvad_ros.messages.convert import format_of
 
 
 class UnsupportedEncoding(VvadError):
@@ -65,6 +69,23 @@ ENCODINGS = {
 }
 _DEPTH = ("16uc1", "32fc1")
 _NOT_DEPTH = "is a depth image, which shows no lips: use a colour or infrared topic"
+# H.264 and H.265 clear the first bit of a unit, where MPEG-2 and MPEG-4 start with it set.
+_ANNEX_B = re.compile(rb"\x00{2,}\x01[\x00-\x7f]")
+_OTHER_CODECS = re.compile(r"vp[89]|vpx|av1|avif|theora|mpeg[124]|26[136]|vvc|jxl|jpeg ?2000|qoi")
+# Height, width, is_bigendian, step, and the length of the encoding, which follows.
+_ZSTD_HEADER = struct.Struct("<IIBII")
+_MOST_BYTES_A_PIXEL = 16  # with any padding of its row
+
+
+class _Raw(NamedTuple):
+    """The fields of an `Image`."""
+
+    height: int
+    width: int
+    is_bigendian: int
+    step: int
+    encoding: str
+    data: bytes
 
 
 def decode(message: Any) -> np.ndarray:
@@ -74,11 +95,69 @@ def decode(message: Any) -> np.ndarray:
 
 def picture_of(message: Any) -> Picture:
     """Either kind of message, for the detector, which converts only what it reads."""
-    if hasattr(message, "encoding"):
+    if hasattr(message, "step"):
         return _read_raw(message)
-    if "compresseddepth" in message.format.lower():
-        raise UnsupportedEncoding(f"format {message.format!r} {_NOT_DEPTH}")
-    return pictures.open_image(bytes(message.data))
+    data, text = bytes(message.data), format_of(message)
+    if "compresseddepth" in text.lower() or text.partition(";")[0].strip().lower() in _DEPTH:
+        raise UnsupportedEncoding(f"format {text!r} {_NOT_DEPTH}")
+    if "zstd" in text.lower():
+        return _read_raw(_unpacked(data))
+    if is_video_packet(message):
+        raise UnsupportedEncoding("a video's packet needs those before it: use an ImageStream")
+    try:
+        return restored(pictures.open_image(data), text)
+    except pictures.UnknownFormat as error:
+        if _OTHER_CODECS.search(text.lower()):
+            cure = "set the camera to JPEG, PNG, H.264 or H.265"
+            raise UnsupportedEncoding(f"cannot decode format {text!r}: {cure}") from error
+        raise VvadError(f"in format {text!r}, {error}") from error
+
+
+def is_video_packet(message: Any) -> bool:
+    """Whether its bytes are H.264 or H.265, whatever it says."""
+    if hasattr(message, "step") or not _ANNEX_B.match(bytes(message.data[:16])):
+        return False
+    text = format_of(message).lower()
+    return "zstd" not in text and not _OTHER_CODECS.search(text)
+
+
+def restored(picture: Picture, text: str) -> Picture:
+    """A Bayer mosaic may have been compressed as if it were a grey picture.
+
+    compressed_image_transport writes `original; codec compressed stored`, with no `stored` if it
+    converted nothing. ffmpeg_image_transport writes `codec;pixel format;stored;original`.
+    """
+    if "bayer" not in text:
+        return picture
+    parts = [part.strip() for part in text.lower().split(";")]
+    stored = (
+        parts[2] if len(parts) > 2 else parts[-1].partition("compressed")[2].strip() or parts[0]
+    )
+    if not (stored.startswith("bayer") and stored in ENCODINGS):
+        return picture
+    whole = picture.decoded()
+    if whole.colour(slice(0, 2), slice(0, 2)).ndim == 3 and len(parts) <= 2:  # it was converted
+        return whole
+    return ENCODINGS[stored].read(whole.grey())
+
+
+def _unpacked(data: bytes) -> _Raw:
+    """From zstd_image_transport. Despite its name it packs with gzip, so either is read."""
+    import zstandard
+
+    try:
+        height, width, big, step, length = _ZSTD_HEADER.unpack_from(data)
+        pictures.check_size(width, height)
+        start = _ZSTD_HEADER.size + length
+        name, packed = data[_ZSTD_HEADER.size : start].decode(), data[start:]
+        most = height * min(2 * step, _MOST_BYTES_A_PIXEL * width) or 1
+        if packed.startswith(zstandard.FRAME_HEADER):
+            pixels = zstandard.ZstdDecompressor().stream_reader(packed).read(most)
+        else:
+            pixels = zlib.decompressobj(zlib.MAX_WBITS + 32).decompress(packed, most)
+    except (struct.error, UnicodeDecodeError, zlib.error, zstandard.ZstdError) as error:
+        raise VvadError("the zstd image is cut short or corrupt: check what wrote it") from error
+    return _Raw(height, width, big, step, name, pixels)
 
 
 def _read_raw(message: Any) -> Picture:

@@ -14,7 +14,7 @@ import numpy as np
 from vvad_ros.audio.alignment import Aligner
 from vvad_ros.audio.sound import Sound
 from vvad_ros.core.pictures import Picture
-from vvad_ros.errors import VvadError
+from vvad_ros.errors import VvadError, kind_of
 from vvad_ros.media.encodings import UnsupportedEncoding
 
 _FIRST_STAMP = 1.0  # for an input that has no stamps; to ROS, 0 means none
@@ -29,15 +29,17 @@ class RawFrame(NamedTuple):
     decode: Callable[[], Picture]
     message: Any = None
     recorded: float = 0.0
+    header: Any = None
 
 
 class Frame(NamedTuple):
     number: int  # from 0; a skipped image keeps its number
     time: float  # seconds from the first frame
     picture: Picture  # as it was stored; the detector converts only what it reads
-    stamp: float = 0.0  # a bag's own; otherwise `time` and one second
-    message: Any = None  # from a bag: the image's,
-    recorded: float = 0.0  # and when it was recorded
+    stamp: float = 0.0  # a bag's own, or what stands in for it; otherwise `time` and one second
+    message: Any = None  # from a bag: the image's, unless it is a packet of a video,
+    recorded: float = 0.0  # when it was recorded,
+    header: Any = None  # and its header
 
     @property
     def image(self) -> np.ndarray:
@@ -55,7 +57,13 @@ class Source:
         self.length: int | None = None  # in frames; known, if at all, once iteration has begun
         self.skipped = 0
         self.first_fault = ""
+        self._notes: dict[str, str] = {}
         self._start: float | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        """What was odd about the input, though it could be read."""
+        return list(self._notes.values())
 
     def raw_frames(self) -> Iterable[RawFrame]:
         raise NotImplementedError
@@ -64,6 +72,10 @@ class Source:
         """On the clock of `raw_frames`. Empty if the input has no sound."""
         return ()
 
+    def lined_up_sounds(self, audio_offset: float) -> Iterable[Sound]:
+        """The same, for a caller who will add `audio_offset` to their times."""
+        return self.sounds()
+
     def with_sound(
         self, wanted: bool = True, audio_offset: float = 0.0, frames: Iterable[Frame] | None = None
     ) -> Iterator[tuple[Frame, list[Sound]]]:
@@ -71,7 +83,8 @@ class Source:
 
         Their times count from the first frame. `frames` stand in for this source's own.
         """
-        sounds, aligner = iter(self.sounds() if wanted else ()), Aligner[Frame](audio_offset)
+        sounds = iter(self.lined_up_sounds(audio_offset) if wanted else ())
+        aligner = Aligner[Frame](audio_offset)
         coming = next(sounds, None)
         for frame in self if frames is None else frames:
             assert self._start is not None
@@ -90,7 +103,7 @@ class Source:
 
     def _frames(self) -> Generator[Frame, None, None]:
         self.skipped, self.first_fault, self._start = 0, "", None
-        for number, (time, decode, message, recorded) in enumerate(self.raw_frames()):
+        for number, (time, decode, message, recorded, header) in enumerate(self.raw_frames()):
             try:
                 picture = decode().decoded()
             except VvadError as error:
@@ -100,14 +113,19 @@ class Source:
                 continue
             self._start = time if self._start is None else self._start
             elapsed = round(time - self._start, 6)
-            stamp = time if message else _FIRST_STAMP + elapsed
-            yield Frame(number, elapsed, picture, stamp, message, recorded)
+            stamp = time if header else _FIRST_STAMP + elapsed
+            yield Frame(number, elapsed, picture, stamp, message, recorded, header)
         if self._start is None:
             raise self.error(self.first_fault or "it holds no images: check the recording")
 
     def skip(self, cause: str) -> None:
         self.skipped += 1
         self.first_fault = self.first_fault or cause
+
+    def note(self, *faults: str) -> None:
+        """Each kind is kept once. An empty text is no fault."""
+        for fault in filter(None, faults):
+            self._notes.setdefault(kind_of(fault), fault)
 
     def error(self, message: str) -> VvadError:
         return VvadError(f"{self.name}: {message}")

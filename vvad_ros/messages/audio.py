@@ -3,15 +3,16 @@
 Two unrelated packages are both called `audio_common_msgs`, so a message is known by its fields.
 """
 
-import re
 from typing import Any
 
 import av
 import numpy as np
 
 from vvad_ros.audio.sound import Sound, make_sound, sound_of_frame
+from vvad_ros.core.audio_format import SAMPLE_FORMAT, parse_audio_format
+from vvad_ros.core.stamps import SoundStamps
 from vvad_ros.errors import VvadError, first_line
-from vvad_ros.messages.convert import header_time
+from vvad_ros.messages.convert import header_time, same_message
 
 #: In order of preference.
 AUDIO_TYPES = (
@@ -24,25 +25,41 @@ INFO_TYPE = "audio_common_msgs/msg/AudioInfo"
 
 # mgonzs13's `format` is PortAudio's.
 _PORTAUDIO = {1: "float32", 2: "int32", 8: "int16", 16: "int8", 32: "uint8"}
-# ros-drivers' `sample_format` is GStreamer's.
-_GSTREAMER = re.compile(r"([SU])8|([SU])(16|24|32)([LB])E|(F)(32|64)([LB])E")
+_LONGEST = 0.1  # seconds; a longer piece is cut up, or a replay would send its end too soon
 
 
 class AudioDecoder:
-    """For one stream. Set `info` to ros-drivers' `AudioInfo`, which says what its bytes are."""
+    """For one stream. Bare bytes are read as `audio_format` says, or else as `info` does, which is
+    ros-drivers' `AudioInfo`."""
 
-    def __init__(self) -> None:
+    def __init__(self, audio_format: str = "", stamps: SoundStamps | None = None) -> None:
         self.info: Any = None
+        self._format, self._stamps = parse_audio_format(audio_format), stamps or SoundStamps()
         self._mp3: Any = None
+        self._last: Any = None
+
+    @property
+    def fault(self) -> str:
+        """What is odd about the stream now, though it can be read."""
+        if not self._stamps.useless:
+            return ""
+        return (
+            "the sound's stamps do not keep step with its samples, so it is timed by when it "
+            "arrived: check the microphone's driver"
+        )
 
     def decode(self, message: Any, arrival: float) -> list[Sound]:
-        """A message with no stamp is taken to have ended at `arrival`."""
-        sounds = self._sounds(message)
+        """A message with no stamp is taken to have ended at `arrival`. A resent one is dropped."""
         stamp = header_time(message.header) if hasattr(message, "header") else 0.0
-        time, timed = stamp or arrival - sum(sound.duration for sound in sounds), []
+        if stamp and self._last is not None and same_message(message, self._last):
+            return []
+        sounds, self._last, timed = self._sounds(message), message, []
+        time = self._stamps.time_of(stamp, arrival, sum(sound.duration for sound in sounds))
         for sound in sounds:
-            timed.append(sound._replace(time=time))
-            time += sound.duration
+            size = round(_LONGEST * sound.rate)
+            for start in range(0, len(sound.samples), size):
+                timed.append(Sound(time, sound.rate, sound.samples[start : start + size]))
+                time += timed[-1].duration
         return timed
 
     def _sounds(self, message: Any) -> list[Sound]:
@@ -54,17 +71,17 @@ class AudioDecoder:
             return [_from_portaudio(audio)]
         if not hasattr(audio, "data"):
             raise VvadError("this AudioData does not say its rate: publish AudioStamped instead")
-        if self.info is None:
+        if (info := self._format or self.info) is None:
             raise VvadError(
-                "no AudioInfo has said how this audio is coded: wait up to 5 s for it, "
-                "and check that audio_info is published beside the audio"
+                "no AudioInfo has said how this audio is coded: publish or record audio_info "
+                "beside it, or set audio_format"
             )
-        coding = self.info.coding_format.lower()
+        coding = info.coding_format.lower()
         if coding == "mp3":
             return self._from_mp3(bytes(audio.data))
         if coding not in ("wave", "wav"):
             raise VvadError(f"cannot read audio coded as {coding!r}: capture it as wave or mp3")
-        return [_from_gstreamer(bytes(audio.data), self.info)]
+        return [_from_gstreamer(bytes(audio.data), info)]
 
     def _from_mp3(self, data: bytes) -> list[Sound]:
         self._mp3 = self._mp3 or av.CodecContext.create("mp3", "r")
@@ -86,7 +103,7 @@ def _from_portaudio(audio: Any) -> Sound:
 
 
 def _from_gstreamer(data: bytes, info: Any) -> Sound:
-    match = _GSTREAMER.fullmatch(info.sample_format.upper())
+    match = SAMPLE_FORMAT.fullmatch(info.sample_format.upper())
     if match is None:
         raise VvadError(f"unknown sample format {info.sample_format!r}: capture as S16LE")
     sign, bits, order = (*filter(None, match.groups()), "8", "L")[:3]

@@ -1,10 +1,11 @@
 """Between our results and ROS messages. rclpy and rosbags each have their own classes for them."""
 
 import array
+import dataclasses
 import functools
 import importlib
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,16 @@ from vvad_ros.results import Box, Face, Fused, Speaking, Turn, Voice
 
 SPEAKING_TYPE, FUSED_TYPE = "vvad_ros/msg/Speaking", "vvad_ros/msg/FusedSpeaking"
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+#: In order of preference.
+IMAGE_TYPES = (
+    RAW,
+    COMPRESSED,
+    "foxglove_msgs/msg/CompressedImage",
+    "foxglove_msgs/msg/CompressedVideo",
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket",
+)
+#: image_transport publishes each of these under a camera's topic.
+TRANSPORTS = ("compressed", "zstd", "ffmpeg", "foxglove")
 
 
 class Messages:
@@ -34,6 +45,12 @@ class Messages:
         header = self.header(0, other.frame_id)
         header.stamp.sec, header.stamp.nanosec = other.stamp.sec, other.stamp.nanosec
         return header
+
+    def frame_header(self, seconds: float, original: Any = None) -> Any:
+        """A recorded image's own, to the nanosecond, unless it was given another time."""
+        if original and header_time(original) == seconds:
+            return self.same_header(original)
+        return self.header(seconds, original.frame_id if original else "camera")
 
     def flag(self, value: bool) -> Any:
         return self._kind("std_msgs/msg/Bool")(data=value)
@@ -87,8 +104,8 @@ class Messages:
             return self._raw(header, picture.size[1], "nv12", picture.nv12())
         if original is None:
             return self.image(header, picture.array())
-        if not hasattr(original, "encoding"):
-            return self.compressed(header, original.format, original.data)
+        if not hasattr(original, "step"):
+            return self.compressed(header, format_of(original), original.data)
         names = ("height", "width", "encoding", "is_bigendian", "step")
         fields = {name: getattr(original, name) for name in names}
         return self._kind(RAW)(header=header, data=self._pack(original.data), **fields)
@@ -158,6 +175,42 @@ def _pack(values: np.ndarray) -> Any:
 
 
 messages = Messages(message_class, _pack)
+
+
+class _Header(NamedTuple):
+    stamp: Any
+    frame_id: str
+
+
+def header_of(message: Any) -> Any:
+    """Foxglove's messages have a header's fields, but no header."""
+    if hasattr(message, "header"):
+        return message.header
+    return _Header(message.timestamp, message.frame_id)
+
+
+def format_of(message: Any) -> str:
+    """What a compressed image or a video's packet says that it is."""
+    return message.format if hasattr(message, "format") else message.encoding
+
+
+def same_message(one: Any, other: Any) -> bool:
+    """Whether both have the same stamp and the same content."""
+    if header_of(one).stamp != header_of(other).stamp:
+        return False
+    return _same_content(one, other)
+
+
+def _same_content(one: Any, other: Any) -> bool:
+    """rosbags' messages hold NumPy arrays, which `==` cannot compare, and ROS 1 numbers headers."""
+    if isinstance(one, np.ndarray):
+        return np.array_equal(one, other)
+    if not dataclasses.is_dataclass(one):
+        return one == other
+    names = vars(one).keys() - {"header"}
+    return type(one) is type(other) and all(
+        _same_content(getattr(one, name), getattr(other, name)) for name in names
+    )
 
 
 def header_time(header: Any) -> float:

@@ -2,26 +2,34 @@
 
 import dataclasses
 import math
-import time
-from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from std_msgs.msg import Bool, Header
 
 import vvad_ros.msg as msg
-from vvad_ros.audio.alignment import Aligner
+from vvad_ros.audio.alignment import Aligner, ClockMatch
 from vvad_ros.audio.vad import PERIOD
+from vvad_ros.core.stamps import ImageStamps, SoundStamps
 from vvad_ros.fusion.fuser import Fuser
-from vvad_ros.messages.convert import header_time, messages, result_from
-from vvad_ros.nodes.auto_subscription import AutoSubscription, SilenceWatch
+from vvad_ros.messages.convert import SPEAKING_TYPE, header_time, messages, result_from
+from vvad_ros.nodes.auto_subscription import AutoSubscription
+from vvad_ros.nodes.diagnostics import Diagnostics
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import linger, now, output, run, steady_timer
-from vvad_ros.results import Speaking, Turn, Voice
+from vvad_ros.nodes.running import OnceLog, arrival_time, linger, now, output, run, steady_timer
+from vvad_ros.nodes.turn_output import TurnOutput
+from vvad_ros.results import Fused, Speaking, Voice
 from vvad_ros.settings import FusionNodeSettings, FusionSettings
 
 _BOOL, _STAMPED = "std_msgs/msg/Bool", "vvad_ros/msg/VoiceActivity"
 _VIDEO_TIMEOUT, _AUDIO_TIMEOUT = 0.3, 0.5  # seconds without a message
+_LASTING = 1.0  # seconds for which the audio must go unused before that is a fault
+
+
+class _Seen(NamedTuple):
+    message: msg.Speaking
+    time: float
+    arrival: float
 
 
 class FusionNode(Node):
@@ -34,115 +42,154 @@ class FusionNode(Node):
         self._node_settings = Parameters(self, FusionNodeSettings)
         self._fuser = Fuser(self._settings.value)
         self._fused = output(self, msg.FusedSpeaking, "speaking/fused")
-        self._turns = output(self, msg.Turn, "speaking/turns")
-        self._video = AutoSubscription(
-            self, ["speaking"], ["vvad_ros/msg/Speaking"], self._on_video, depth=30
-        )
+        self._turns = TurnOutput(self)
+        self._log, self._diagnostics = OnceLog(self), Diagnostics(self, "fusion")
+        self._video = AutoSubscription(self, ["speaking"], [SPEAKING_TYPE], self._on_video, 30)
         self._audio = AutoSubscription(
-            self, ["voice_activity"], [_STAMPED, _BOOL], self._on_voice, depth=50, latched=True
+            self, ["voice_activity"], [_STAMPED, _BOOL], self._on_voice, 50, latched=True, ping=True
         )
+        # It is not pinged, since a node that plays speech may be too busy to answer.
         self._robot = AutoSubscription(
             self, ["robot_speaking"], [_BOOL], self._on_robot, depth=10, latched=True
         )
-        # Each image's answer waits there with its stamp and its time of arrival.
-        self._aligner = Aligner[tuple[msg.Speaking, float, float]](
-            self._fuser.settings.audio_offset
-        )
-        self._video_at = self._audio_at = -math.inf  # arrivals, on the monotonic clock
-        self._audio_time = 0.0
-        self._clock_offset: float | None = None  # from the monotonic clock to the stamps
-        self._latched, self._aligned = False, SilenceWatch()
+        self._image_stamps, self._sound_stamps = ImageStamps(), SoundStamps()
+        self._aligner = Aligner[_Seen](self._fuser.settings.audio_offset)
+        self._clocks = ClockMatch(self._fuser.settings.audio_offset)
+        self._last_seen: msg.Speaking | None = None
+        self._last_voice = Voice(0.0, False, 0.0)  # on the sound's own clock
+        self._answer, self._answer_time = Fused(), 0.0
+        self._video_at = self._audio_at = self._audio_used_at = -math.inf
+        self._lead: float | None = None  # from an arrival to its time
+        self._latched = False
         steady_timer(self, 0.05, self._tick)
         steady_timer(self, 0.2, self._follow_publishers)
+        steady_timer(self, 1.0, self._report)
 
     def destroy_node(self) -> None:
-        if header := self._open_header:
-            self._open_header = None
+        if self._open_header or self._turns.recovering:
+            header, self._open_header = self._open_header or messages.header(now(self)), None
             self._fused.publish(msg.FusedSpeaking(header=header))
-            self._publish_turns(header, self._fuser.finish())
+            self._turns.flush()
+            self._turns.publish(
+                header, self._fuser.finish(), self._answer_time, -self._clocks.shift
+            )
             linger()
         super().destroy_node()
 
     @property
     def _hearing(self) -> bool:
         """Stamped audio is arriving."""
-        return time.monotonic() - self._audio_at < _AUDIO_TIMEOUT
+        return arrival_time() - self._audio_at < _AUDIO_TIMEOUT
 
     def _adjust(self, changes: dict[str, Any]) -> None:
         self._fuser.settings = dataclasses.replace(self._settings.value, **changes)
-        self._aligner.audio_offset = self._fuser.settings.audio_offset
+        self._aligner.audio_offset = self._clocks.audio_offset = self._fuser.settings.audio_offset
 
     def _on_video(self, message: msg.Speaking) -> None:
-        if message.image_width or message.faces:  # and not the notice that images have stopped
-            self._video_at = time.monotonic()
-            stamp = header_time(message.header) or now(self)
-            deadline = self._video_at + self._node_settings.value.max_wait
-            self._aligner.add((message, stamp, self._video_at), stamp, deadline)
-            self._release()
+        if not (message.image_width or message.faces):  # the notice that images have stopped
+            return
+        arrival = self._video_at = arrival_time()
+        resent, self._last_seen = message == self._last_seen, message
+        time = self._image_stamps.time_of(header_time(message.header), arrival, resent)
+        if time is None:  # the camera sent its image again, and that has been answered
+            return
+        self._clocks.see(time, arrival)
+        deadline = arrival + self._node_settings.value.max_wait
+        self._aligner.add(_Seen(message, time, arrival), time, deadline)
+        self._release()
 
     def _on_voice(self, message: Any) -> None:
         self._latched = isinstance(message, Bool)
         if self._latched:
+            self._audio.hold()
             self._fuser.latch(message.data)
             return
-        stamp = header_time(message.header) or now(self)
+        arrival, stamp = arrival_time(), header_time(message.header)
+        if not self._hearing:
+            self._audio_used_at = arrival  # it has had no chance yet
+        time = self._sound_stamps.time_of(stamp and stamp - PERIOD, arrival, PERIOD) + PERIOD
         level = message.level if -200 < message.level < 0 else math.nan
         probability = message.probability if 0 < message.probability <= 1 else float(message.active)
-        self._fuser.hear(Voice(stamp, message.active, probability, level))
-        self._audio_at = time.monotonic()
-        self._audio_time = stamp + self._settings.value.audio_offset
-        self._aligner.next_sound = stamp + PERIOD
+        self._last_voice, self._audio_at = Voice(time, message.active, probability, level), arrival
+        self._clocks.hear(time - PERIOD, time, arrival)
+        self._fuser.hear(self._last_voice._replace(time=time + self._clocks.shift))
+        self._aligner.next_sound = time + self._clocks.shift + PERIOD
         self._release()
 
     def _on_robot(self, message: Bool) -> None:
+        self._robot.hold()
         self._fuser.robot_speaking = message.data
 
     def _follow_publishers(self) -> None:
-        """A flag is sent only when it changes, so it stands for as long as its publisher does."""
         for subscription in (self._video, self._audio, self._robot):
             subscription.poll()
-        if self._latched and not self._audio.offer:
+        if self._latched and not self._audio.last_stands:
             self._latched = False
             self._fuser.latch(None)
-        if not self._robot.offer:
+        if not self._robot.last_stands:
             self._fuser.robot_speaking = False
 
     def _release(self) -> None:
         """Answer each image that the audio has caught up with, or that has waited long enough."""
         if not self._hearing:
             self._aligner.next_sound = math.inf
-        for message, stamp, arrival in self._aligner.release(time.monotonic()):
-            self._clock_offset = stamp - arrival
-            self._answer(message.header, result_from(message), stamp)
+        for message, time, arrival in self._aligner.release(arrival_time()):
+            self._lead = time - arrival
+            self._publish(message.header, result_from(message), time)
 
     def _tick(self) -> None:
         self._release()
-        moment = time.monotonic()
+        moment, recovering = arrival_time(), self._turns.recovering
+        self._turns.poll()
         if self._aligner.waiting or moment - self._video_at < _VIDEO_TIMEOUT:
             return
         if self._hearing:
-            self._clock_offset = self._audio_time - self._audio_at
-        if self._hearing or self._latched or self._open_header:
-            stamp = now(self) if self._clock_offset is None else moment + self._clock_offset
-            self._answer(messages.header(stamp), Speaking(), stamp)
+            offset = self._clocks.shift + self._settings.value.audio_offset
+            self._lead = self._last_voice.time + offset - self._audio_at
+        if self._hearing or self._latched or self._open_header or recovering:
+            time = now(self) if self._lead is None else moment + self._lead
+            self._publish(messages.header(time), Speaking(), time)
 
-    def _answer(self, header: Header, seen: Speaking, stamp: float) -> None:
-        fused = self._fuser.see(seen, stamp)
+    def _publish(self, header: Header, seen: Speaking, time: float) -> None:
+        self._fuser.doubt = self._clocks.doubt if self._hearing else 0.0
+        fused = self._fuser.see(seen, time)
         self._fused.publish(messages.fused(header, fused))
-        self._publish_turns(header, fused.turns)
+        self._turns.publish(header, fused.turns, time, -self._clocks.shift)
         standing = fused.faces or fused.uses_audio or not self._fuser.idle
         self._open_header = header if standing else None
-        if fused.uses_audio or self._fuser.robot_speaking or not self._hearing:
-            self._aligned.heard()
-        elif self._aligned.due():
-            self.get_logger().warning(
-                f"the audio is not used, because its stamps are {self._audio_time - stamp:+.2f} s "
-                "from the images': stamp both from one clock, or set audio_offset"
-            )
+        self._answer, self._answer_time = fused, time
+        if fused.uses_audio or self._fuser.robot_speaking:
+            self._audio_used_at = arrival_time()
 
-    def _publish_turns(self, header: Header, turns: Iterable[Turn]) -> None:
-        for turn in turns:
-            self._turns.publish(messages.turn(header, turn))
+    def _sound_faults(self) -> list[str]:
+        faults = [self._clocks.fault]
+        if self._sound_stamps.useless:
+            faults.append("the VAD's stamps are useless, so it is timed by when it arrives")
+        if arrival_time() - self._audio_used_at > _LASTING:
+            gap = self._last_voice.time + self._clocks.shift - self._answer_time
+            cause = f"it is {gap:+.2f} s from the images: check both clocks, and the CPU's load"
+            if self._last_voice.muted:
+                cause = "the microphone is muted or faulty: check it"
+            faults.append(f"the audio is not used, because {cause}")
+        return faults
+
+    def _report(self) -> None:
+        seeing = arrival_time() - self._video_at < _LASTING
+        faults = [*self._video.faults, *self._audio.faults]
+        faults += self._sound_faults() if self._hearing else []
+        self._log.warn(*faults)
+        missing = [] if seeing else [f"no answers on {self._video.topic}"]
+        if not (self._hearing or self._latched):
+            missing.append(f"no VAD on {self._audio.topic}")
+        values = {
+            "uses_video": seeing and self._answer.uses_video,
+            "uses_audio": (self._hearing or self._latched) and self._answer.uses_audio,
+            "robot_speaking": self._fuser.robot_speaking,
+            "clock_shift_s": f"{self._clocks.shift:.3f}",
+            "open_turns": self._turns.open_turns,
+        }
+        error = ", and ".join(missing) if len(missing) > 1 else ""
+        self._diagnostics.publish(self._audio.topic, values, error, missing + faults)
 
 
 def main() -> None:

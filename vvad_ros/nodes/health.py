@@ -3,11 +3,11 @@
 import statistics
 import time
 from collections import deque
-
-from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from collections.abc import Sequence
 
 from vvad_ros.core.clock import Clock, Tick
 from vvad_ros.detector import SpeakingDetector
+from vvad_ros.nodes.diagnostics import Diagnostics
 from vvad_ros.results import Speaking
 
 _LOWEST_RATE = 8  # Hz; the model is trained down to about this
@@ -15,7 +15,7 @@ _MOST_DROPPED = 0.2
 
 
 class Health:
-    """Rates and times cover the span since the last `status`; counts, the whole activation."""
+    """Rates and times cover the span since the last `report`; counts, the whole activation."""
 
     def __init__(self) -> None:
         self._processed = self._dropped = self._broken = 0
@@ -48,30 +48,25 @@ class Health:
         if latency is not None:
             self._latencies.append(latency)
 
-    def status(
-        self, name: str, topic: str, detector: SpeakingDetector, stalled: bool
-    ) -> DiagnosticStatus:
+    def report(
+        self,
+        diagnostics: Diagnostics,
+        topic: str,
+        detector: SpeakingDetector,
+        stall: str,
+        oddities: Sequence[str],
+    ) -> None:
+        """`stall` says why there are no answers, if there are none."""
         rate = len(self._costs) / (time.monotonic() - self._since)
-        dropped = self._dropped - self._dropped_before
-        faces, left_out = ((), 0) if stalled else (self._result.faces, detector.faces_left_out)
-        if stalled:
-            level, message = DiagnosticStatus.ERROR, self._fault or f"no images on {topic}"
-        elif self._fault:
-            level, message = DiagnosticStatus.WARN, self._fault
-        elif detector.gpu_fault:
-            level, message = DiagnosticStatus.WARN, detector.gpu_fault
-        elif left_out:
-            level = DiagnosticStatus.WARN
-            message = (
-                f"more faces than max_faces: following the {detector.settings.max_faces} largest"
-            )
-        elif dropped > _MOST_DROPPED * (dropped + len(self._costs)):
-            level, message = DiagnosticStatus.WARN, "images are being dropped"
+        dropped, most = self._dropped - self._dropped_before, detector.settings.max_faces
+        faces, left_out = ((), 0) if stall else (self._result.faces, detector.faces_left_out)
+        warnings = [self._fault, detector.gpu_fault, *oddities]
+        if left_out:
+            warnings.append(f"more faces than max_faces: following the {most} largest")
+        if dropped > _MOST_DROPPED * (dropped + len(self._costs)):
+            warnings.append("images are being dropped")
         elif self._intervals and statistics.median(self._intervals) > 1 / _LOWEST_RATE:
-            level, message = DiagnosticStatus.WARN, "too few images a second to read lips"
-        else:
-            full = len(faces) >= detector.settings.max_faces
-            level, message = DiagnosticStatus.OK, "running, at max_faces" if full else "running"
+            warnings.append("too few images a second to read lips")
         values = {
             "device": detector.device,
             "model": detector.settings.model,
@@ -85,14 +80,9 @@ class Health:
             "observable_faces": sum(face.observable for face in faces),
             "faces_left_out": left_out,
         }
+        state = "running, at max_faces" if len(faces) >= most else "running"
+        diagnostics.publish(topic, values, stall and (self._fault or stall), warnings, state)
         self._begin_span()
-        return DiagnosticStatus(
-            level=level,
-            name=name,
-            message=message,
-            hardware_id=topic,
-            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
-        )
 
 
 def _median_ms(seconds: list[float]) -> str:

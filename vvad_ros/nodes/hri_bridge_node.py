@@ -1,6 +1,7 @@
 """`hri_bridge_node`: our answers, under the ids and topics of ROS4HRI."""
 
 import re
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, Generic, TypeVar
 
@@ -20,6 +21,7 @@ from vvad_ros.settings import BridgeSettings
 MAX_IDS = 32
 
 _ANSWERS = ["vvad_ros/msg/FusedSpeaking", "vvad_ros/msg/Speaking"]
+_UNANSWERED = 1.0  # seconds without an answer, after which no flag stays true
 _VALID_ID = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,99}")
 
 
@@ -70,7 +72,7 @@ class _Roster(Generic[T]):
 
     def poll(self) -> None:
         self._list.poll()
-        if not self._list.offer:
+        if not self._list.is_published:
             self._update([])
 
     def _update(self, names: Sequence[str]) -> None:
@@ -111,16 +113,16 @@ class HriBridgeNode(Node):
             lambda key: _Human(self, Bool, f"/humans/voices/{key}/is_speaking"),
         )
         self._answers = AutoSubscription(
-            self, ["speaking/fused", "speaking"], _ANSWERS, self._on_answer, depth=10
+            self, ["speaking/fused", "speaking"], _ANSWERS, self._on_answer, 10, streams=True
         )
         self._owners: dict[str, str] = {}  # the face that each voice was last matched to
+        self._published_at = time.monotonic()
         steady_timer(self, 0.2, self._poll)
 
     def _poll(self) -> None:
-        had_answers = self._answers.offer
         for source in (self._faces, self._voices, self._answers):
             source.poll()
-        if had_answers and not self._answers.offer:
+        if time.monotonic() - self._published_at > _UNANSWERED:
             self._publish({})
         for voice, face in list(self._owners.items()):
             if face not in self._faces.humans or voice not in self._voice_ids():
@@ -142,6 +144,7 @@ class HriBridgeNode(Node):
             self._match(speakers[0], voice, matched[speakers[0]].probability)
 
     def _publish(self, matched: dict[str, Face]) -> None:
+        self._published_at = time.monotonic()
         for key, face in self._faces.humans.items():
             face.flag.publish(Bool(data=key in matched and matched[key].speaking))
 

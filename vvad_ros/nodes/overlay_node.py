@@ -9,9 +9,9 @@ from sensor_msgs.msg import Image
 import vvad_ros.msg as msg
 from vvad_ros.errors import VvadError
 from vvad_ros.media.drawing import annotate
-from vvad_ros.media.encodings import decode
+from vvad_ros.media.image_stream import CameraImage
 from vvad_ros.messages.convert import face_from, messages
-from vvad_ros.nodes.auto_subscription import ImageInput
+from vvad_ros.nodes.image_input import ImageInput
 from vvad_ros.nodes.running import OnceLog, output, run, steady_timer
 
 _WAITING = 10  # how many images or answers wait for their other half
@@ -22,10 +22,10 @@ class OverlayNode(Node):
 
     def __init__(self, name: str = "overlay_node", **options: Any) -> None:
         super().__init__(name, **options)
-        self._images: deque[Any] = deque(maxlen=_WAITING)
+        self._images: deque[CameraImage] = deque(maxlen=_WAITING)
         self._answers: deque[msg.Speaking] = deque(maxlen=_WAITING)
         self._log = OnceLog(self)
-        self._input = ImageInput(self, self._on_image)
+        self._input = ImageInput(self, self._on_image, self._log.skipped)
         self._overlay = output(self, Image, "speaking/overlay")
         self.create_subscription(msg.Speaking, "speaking", self._on_answer, _WAITING)
         steady_timer(self, 0.1, self._follow_demand)
@@ -34,10 +34,10 @@ class OverlayNode(Node):
         if self._overlay.get_subscription_count():
             self._input.poll()
         else:
-            self._input.close()
+            self._input.stop()
             self._images.clear()
 
-    def _on_image(self, image: Any) -> None:
+    def _on_image(self, image: CameraImage) -> None:
         if answer := _take(self._answers, image):
             self._draw(image, answer)
         else:
@@ -49,9 +49,9 @@ class OverlayNode(Node):
         else:
             self._answers.append(answer)
 
-    def _draw(self, image: Any, answer: msg.Speaking) -> None:
+    def _draw(self, image: CameraImage, answer: msg.Speaking) -> None:
         try:
-            picture = annotate(decode(image), map(face_from, answer.faces))
+            picture = annotate(image.decode().array(), map(face_from, answer.faces))
         except VvadError as error:
             self._log.skipped(error)
         else:

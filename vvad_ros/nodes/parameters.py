@@ -3,7 +3,9 @@
 import dataclasses
 import difflib
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Generic, TypeVar
+from weakref import WeakKeyDictionary
 
 from rcl_interfaces.msg import (
     FloatingPointRange,
@@ -19,12 +21,15 @@ from vvad_ros.errors import VvadError
 
 T = TypeVar("T", bound=Options)
 
+_groups: WeakKeyDictionary[Node, list["Parameters[Any]"]] = WeakKeyDictionary()
+
 
 class Parameters(Generic[T]):
     """`value` always holds valid settings: a change that would break them is refused whole.
 
     `in_use` says whether settings that are not live have been acted on, and so are fixed.
-    `on_change` gets the live values that are being set, new or not, and may refuse them.
+    `on_change` gets the live values that are being set, new or not, and may refuse them. It is
+    called once the whole change is known to be valid, in every group of the node.
     """
 
     def __init__(
@@ -34,7 +39,7 @@ class Parameters(Generic[T]):
         in_use: Callable[[], bool] = lambda: True,
         on_change: Callable[[dict[str, Any]], None] = lambda changes: None,
     ) -> None:
-        self._options, self._in_use, self._on_change = kind.options(), in_use, on_change
+        self._options, self._in_use, self.on_change = kind.options(), in_use, on_change
         # Declared loosely at first, so that a wrong value meets our message and not a traceback.
         loose = {
             name: node.declare_parameter(name, o.default, ParameterDescriptor(dynamic_typing=True))
@@ -43,7 +48,9 @@ class Parameters(Generic[T]):
         self.value = kind(**self._values(list(loose.values())))
         for name, option in self._options.items():
             node.set_descriptor(name, describe(option))
-        node.add_on_set_parameters_callback(self._set)
+        if node not in _groups:
+            node.add_on_set_parameters_callback(partial(_set, _groups.setdefault(node, [])))
+        _groups[node].append(self)
 
     def _values(self, parameters: list[Parameter]) -> dict[str, Any]:
         values = {p.name: p.value for p in parameters if p.name in self._options}
@@ -52,20 +59,29 @@ class Parameters(Generic[T]):
                 values[name] = str(value)
         return values
 
-    def _set(self, parameters: list[Parameter]) -> SetParametersResult:
-        try:
-            values = self._values(parameters)
-            value = dataclasses.replace(self.value, **values)
-            live = {name: new for name, new in values.items() if self._options[name].live}
-            for name in values.keys() - live.keys():
-                if self._in_use() and values[name] != getattr(self.value, name):
-                    raise VvadError(f"{name} cannot change while the node runs: set it at start")
+    def check(self, parameters: list[Parameter]) -> tuple[T, dict[str, Any]]:
+        """The settings after a change, and the live values in it. Nothing is changed yet."""
+        values = self._values(parameters)
+        value = dataclasses.replace(self.value, **values)
+        live = {name: new for name, new in values.items() if self._options[name].live}
+        for name in values.keys() - live.keys():
+            if self._in_use() and values[name] != getattr(self.value, name):
+                raise VvadError(f"{name} cannot change while the node runs: set it at start")
+        return value, live
+
+
+def _set(groups: list[Parameters[Any]], parameters: list[Parameter]) -> SetParametersResult:
+    """One callback serves a node, since rclpy does not undo those before one that refuses."""
+    try:
+        changes = [(group, *group.check(parameters)) for group in groups]
+        for group, _, live in changes:
             if live:
-                self._on_change(live)
-        except VvadError as error:
-            return SetParametersResult(successful=False, reason=str(error))
-        self.value = value
-        return SetParametersResult(successful=True)
+                group.on_change(live)
+    except VvadError as error:
+        return SetParametersResult(successful=False, reason=str(error))
+    for group, value, _ in changes:
+        group.value = value
+    return SetParametersResult(successful=True)
 
 
 def warn_of_unknown(node: Node) -> None:

@@ -11,13 +11,20 @@ import vvad_ros.msg as msg
 from vvad_ros.errors import VvadError
 from vvad_ros.media.inputs import open_source
 from vvad_ros.media.schedule import schedule
-from vvad_ros.messages.convert import header_time, messages
+from vvad_ros.messages.convert import messages
 from vvad_ros.nodes.auto_subscription import SilenceWatch
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import LOSSLESS_DEPTH, Finished, linger, output, run, steady_timer
+from vvad_ros.nodes.running import (
+    LOSSLESS_DEPTH,
+    SETTLE,
+    Finished,
+    linger,
+    output,
+    run,
+    steady_timer,
+)
 from vvad_ros.settings import InputSettings, ReplaySettings
 
-_SETTLE = 0.2  # seconds for a subscriber, once seen, to see us too
 _POLL = 0.05
 
 
@@ -59,6 +66,8 @@ class ReplayNode(Node):
                 self.get_logger().warning("waiting for an answer on speaking: is vvad_node active?")
         elif self._ended:
             linger()
+            for note in self._source.notes:
+                self.get_logger().warning(note)
             count = self._source.skipped
             skipped = f"; skipped {count} broken images" if count else ""
             self.get_logger().info(f"reached the end of {self._source.name}{skipped}")
@@ -70,7 +79,7 @@ class ReplayNode(Node):
     def _begin(self) -> None:
         heard = all(p.get_subscription_count() for p in (self._images, self._audio) if p)
         if heard and (not self._settings.lossless or self._answerer_listens()):
-            self._start, self._first_stamp = time.monotonic() + _SETTLE, time.time() + _SETTLE
+            self._start, self._first_stamp = time.monotonic() + SETTLE, time.time() + SETTLE
             self._wait_for_next()
             self.get_logger().info(f"playing {self._source.name} on {self._images.topic_name}")
 
@@ -105,8 +114,7 @@ class ReplayNode(Node):
         frame, header = self._next.frame, messages.header(stamp, self._settings.frame_id)
         if not self._settings.lossless:
             return messages.image(header, frame.image)
-        if frame.message and stamp == header_time(frame.message.header):
-            header.stamp = messages.same_header(frame.message.header).stamp  # to the nanosecond
+        header.stamp = messages.frame_header(stamp, frame.header).stamp
         return messages.exact_image(header, frame.picture, frame.message)
 
     def _on_answer(self, answer: msg.Speaking) -> None:

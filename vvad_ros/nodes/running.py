@@ -7,6 +7,7 @@ import signal
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -22,12 +23,17 @@ from rclpy.signals import SignalHandlerOptions
 
 from vvad_ros.core.log import log
 from vvad_ros.core.processes import tune_process
-from vvad_ros.errors import VvadError, first_line
+from vvad_ros.errors import VvadError, first_line, kind_of
 from vvad_ros.nodes.parameters import warn_of_unknown
 
 LOSSLESS_DEPTH = 1000  # of a topic of small messages, when a replay outruns its reader
 
+SETTLE = 0.2  # seconds for a subscriber, once seen, to see us too
+DISCOVERY = 4.0  # seconds within which DDS finds the subscribers that exist
+CRASHED = os.EX_SOFTWARE  # the exit status, on which the launch file starts the node again
+
 _MAX_WARNINGS = 100
+_EPOCH = time.time() - time.monotonic()
 
 
 class Finished(Exception):
@@ -35,7 +41,10 @@ class Finished(Exception):
 
 
 def run(name: str, make_node: Callable[[str], Node]) -> None:
-    """Spin a node until a signal. Bad settings end the process with one line and status 1."""
+    """Spin a node until a signal. Bad settings end the process with one line and status 1.
+
+    An error that nothing expected ends a node that had started with the status `CRASHED`.
+    """
     tune_process()
     log.addHandler(logging.NullHandler())  # a node logs through ROS
     # rclpy's own handlers close the context first, which would rule out a last message.
@@ -63,6 +72,9 @@ def run(name: str, make_node: Callable[[str], Node]) -> None:
     except (VvadError, ParameterException) as error:
         get_logger(name).error(str(error))
         sys.exit(1)
+    except Exception:
+        traceback.print_exc()
+        sys.exit(CRASHED if executor else 1)
     finally:
         if executor:
             executor.shutdown()
@@ -103,6 +115,11 @@ def now(node: Node) -> float:
     return node.get_clock().now().nanoseconds * 1e-9
 
 
+def arrival_time() -> float:
+    """The wall clock's time, as it runs when no one sets it or pauses a simulation."""
+    return _EPOCH + time.monotonic()
+
+
 def steady_timer(node: Node, period: float, callback: Callable[[], None]) -> Any:
     """A timer that runs even when simulated time stands still."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -125,7 +142,16 @@ class OnceLog:
         self._said: set[str] = set()
 
     def skipped(self, error: VvadError) -> None:
-        kind = "".join(letter for letter in str(error) if not letter.isdigit())
-        if kind not in self._said and len(self._said) < _MAX_WARNINGS:
-            self._said.add(kind)
+        if self._is_news(str(error)):
             self._logger.error(f"skipping {self._noun}: {error}")
+
+    def warn(self, *faults: str) -> None:
+        """An empty text is no fault."""
+        for fault in faults:
+            if fault and self._is_news(fault):
+                self._logger.warning(fault)
+
+    def _is_news(self, message: str) -> bool:
+        if news := kind_of(message) not in self._said and len(self._said) < _MAX_WARNINGS:
+            self._said.add(kind_of(message))
+        return news

@@ -3,21 +3,32 @@
 import time
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool, Header
 
 import vvad_ros.msg as msg
-from vvad_ros.detector import SpeakingDetector
+from vvad_ros.detector import FROZEN, SpeakingDetector
 from vvad_ros.errors import GpuError, VvadError, first_line
-from vvad_ros.media.encodings import picture_of
+from vvad_ros.media.image_stream import CameraImage
 from vvad_ros.messages.convert import header_time, messages
-from vvad_ros.nodes.auto_subscription import ImageInput, SilenceWatch
+from vvad_ros.nodes.auto_subscription import SilenceWatch
+from vvad_ros.nodes.crash_note import CrashNote
+from vvad_ros.nodes.diagnostics import Diagnostics
 from vvad_ros.nodes.health import Health
+from vvad_ros.nodes.image_input import ImageInput
 from vvad_ros.nodes.model_swap import ModelSwap
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import LOSSLESS_DEPTH, OnceLog, linger, now, output, run, steady_timer
+from vvad_ros.nodes.running import (
+    DISCOVERY,
+    LOSSLESS_DEPTH,
+    OnceLog,
+    linger,
+    now,
+    output,
+    run,
+    steady_timer,
+)
 from vvad_ros.results import Speaking
 from vvad_ros.settings import NodeSettings, Settings
 
@@ -29,18 +40,21 @@ class VvadNode(LifecycleNode):
         super().__init__(name, **options)
         self._active_timers: list[Any] = []
         self._detector: SpeakingDetector | None = None
-        self._next_id, self._gpu_fault = 1, ""
+        self._note = CrashNote(self)  # while someone is speaking, it holds the next id
+        self._next_id, self._gpu_fault = self._note.left or 1, ""
+        self._notices = round(DISCOVERY) if self._note.left else 0  # that are owed, one a second
         self._swap, self._restoring = ModelSwap(), False
         self._settings = Parameters(self, Settings, lambda: bool(self._detector), self._adjust)
         self._node_settings = Parameters(self, NodeSettings)
         self._lossless = self._node_settings.value.lossless
-        self._input = ImageInput(self, self._on_image, every=self._lossless)
+        self._input = ImageInput(self, self._on_image, self._on_broken, every=self._lossless)
         depth = LOSSLESS_DEPTH if self._lossless else 10
         self._speaking = output(self, msg.Speaking, "speaking", depth)
         self._anyone = output(self, Bool, "speaking/any", depth)
-        self._diagnostics = output(self, DiagnosticArray, "/diagnostics")
+        self._diagnostics = Diagnostics(self, "speaking")
         self._log, self._health = OnceLog(self), Health()
         self._standing: Header | None = None  # of the last answer, until it is withdrawn
+        self._result = Speaking()
         self._answered_at, self._silence = 0.0, SilenceWatch()
         if self._node_settings.value.autostart:
             self._load()  # here, where a fault ends the process with its cause
@@ -122,38 +136,46 @@ class VvadNode(LifecycleNode):
         if not (self._active_timers and self._detector):
             return
         self._withdraw()
-        self._input.close()
-        if self._input.backlog:
-            self._input.backlog.clear()
+        self._input.stop()
         while self._active_timers:
             self.destroy_timer(self._active_timers.pop())
         self._detector.reset()
 
-    def _on_image(self, image: Any) -> None:
+    def _on_image(self, image: CameraImage) -> None:
         if not (self._detector and self._active_timers):
             return
-        arrival, stamp = time.monotonic(), header_time(image.header)
+        arrival = time.monotonic()
         self._silence.heard()
-        self._health.arrived(stamp or arrival)
+        if image.time is None:  # the last one again
+            if self._standing:
+                self._publish(image.header, self._result)
+            return
+        self._health.arrived(image.time)
         try:
             # A JPEG that is decoded only as far as needed gives slightly other pixels.
-            picture = picture_of(image).decoded() if self._lossless else picture_of(image)
-            result = self._detector.update(picture, stamp or arrival)
+            picture = image.decode().decoded() if self._lossless else image.decode()
+            result = self._detector.update(picture, image.time)
         except GpuError:
             raise
         except VvadError as error:
-            self._health.broken(str(error))
-            self._log.skipped(error)
+            self._on_broken(error)
             return
         self._publish(image.header, result)
-        self._standing, self._answered_at = image.header, time.monotonic()
+        self._standing, self._answered_at, self._notices = image.header, time.monotonic(), 0
         self._active_timers[0].reset()  # while images flow, `_report` does the watching
-        latency = now(self) - stamp if stamp else None
+        stamp = header_time(image.header)
+        latency = now(self) - stamp if stamp == image.time else None
         self._health.processed(result, self._answered_at - arrival, latency)
 
+    def _on_broken(self, error: VvadError) -> None:
+        self._health.broken(str(error))
+        self._log.skipped(error)
+
     def _publish(self, header: Header, result: Speaking) -> None:
+        self._result, speaking = result, result.speaking
         self._speaking.publish(messages.speaking(header, result))
-        self._anyone.publish(messages.flag(result.speaking))
+        self._anyone.publish(messages.flag(speaking))
+        self._note.keep(self._detector.next_id if speaking and self._detector else None)
 
     def _watch(self) -> None:
         self._input.poll()
@@ -184,10 +206,16 @@ class VvadNode(LifecycleNode):
     def _report(self) -> None:
         assert self._detector
         self._watch()
-        name = f"{self.get_fully_qualified_name()[1:]}: speaking"
-        status = self._health.status(name, self._input.topic, self._detector, self._stalled())
-        header = Header(stamp=self.get_clock().now().to_msg())
-        self._diagnostics.publish(DiagnosticArray(header=header, status=[status]))
+        if self._notices:  # a predecessor crashed with its flag true, and no image has come since
+            self._notices -= 1
+            self._publish(messages.header(now(self)), Speaking())
+        topic, stall, oddities = self._input.topic, "", self._input.faults
+        if self._stalled():
+            stall = self._input.obstacle or f"no images on {topic}"
+        elif self._detector.frozen:
+            oddities.append(FROZEN)
+        self._log.warn(*oddities)
+        self._health.report(self._diagnostics, topic, self._detector, stall, oddities)
 
 
 def main() -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vvad_ros.audio.sound import Sound
-from vvad_ros.detector import SpeakingDetector
+from vvad_ros.detector import FROZEN, SpeakingDetector
 from vvad_ros.fusion.listening import Listener
 from vvad_ros.media.source import Frame, Source
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, model_path
@@ -40,8 +40,12 @@ class Playback:
         for frame, sounds in self.frames:
             self._had_frames, self._had_sound = True, self._had_sound or bool(sounds)
             seen = self.detector.update(frame.picture, frame.time)
+            if self.detector.frozen:
+                self.source.note(f"it is can't tell at {frame.time:.1f} s, as {FROZEN}")
             if self.listener:
                 fused = self.listener.update(seen, frame.time, sounds)
+                if fault := self.listener.fault:
+                    self.source.note(f"it rests on video at {frame.time:.1f} s, as {fault}")
                 yield FrameResult(frame, sounds, self.listener.voices, seen, fused)
             else:
                 yield FrameResult(frame, sounds, [], seen, seen)
@@ -51,8 +55,9 @@ class Playback:
 
     def warnings(self) -> Iterator[str]:
         source, name = self.source, self.source.name
+        yield from (f"{name}: {note}" for note in source.notes)
         if self._had_frames and self.listener and not self._had_sound:
-            yield f"{name} has no sound: it rests on video"
+            yield f"{name} has no sound to use: it rests on video"
         if self._had_frames and source.skipped:
             yield f"{name}: skipped {source.skipped} broken, the first because {source.first_fault}"
 

@@ -105,16 +105,16 @@ class FaceLog:
         present, (width, height) = [face.id for face in result.faces], result.image_size
         if present != self._present or abs(time - self._sampled) >= _SAMPLED_EVERY:
             self._sampled, self._present = time, present
-            for face in result.faces:
+            for face in (face for face in result.faces if face.box.width):
                 size = face.box.width / width, face.box.height / height
                 self._rows.append((time, face.id, *face.box.centre(width, height), *size))
 
     def speech(self) -> Iterator[Speech]:
         for span in self.speech_log.speech():
             speech, place = Speech(span.start, span.end, span.face), None
-            if span.face != OFF_SCREEN:
-                rows = self._around(speech.middle, span.duration + _NEAR)
-                place = tuple(rows[rows[:, 1] == span.face][0, 2:4].tolist())
+            rows = self._around(speech.middle, _NEAR)
+            if len(own := rows[rows[:, 1] == span.face]):  # and not while it is out of view
+                place = tuple(own[0, 2:4].tolist())
             yield speech._replace(place=place)
 
     def face_at(self, place: Place, time: float) -> int | None:

@@ -35,20 +35,18 @@ class BagWriter:
         for frame in frames:
             if self._with_inputs and not frame.message:
                 data = cv2.imencode(".jpg", frame.image, _JPEG)[1].ravel()
-                header = self._make.header(frame.stamp, "camera")
-                message = self._make.compressed(header, "jpeg", data)
+                message = self._make.compressed(self._header(frame), "jpeg", data)
                 frame = frame._replace(picture=picture_of(message).decoded(), message=message)
             yield frame
 
     def write(self, frame_result: FrameResult) -> None:
         (frame, sounds, voices, seen, result), make = frame_result, self._make
         origin, time = frame.stamp - frame.time, frame.recorded or frame.stamp
-        message = frame.message
-        header = make.same_header(message.header) if message else make.header(frame.stamp, "camera")
+        header = self._header(frame)
         if self._with_inputs:
             for sound in sounds:
                 self._add("/audio", make.audio(make.header(origin + sound.time), sound), time)
-            image = make.exact_image(header, frame.picture, message)
+            image = make.exact_image(header, frame.picture, frame.message)
             topic = "/image_raw/compressed" if hasattr(image, "format") else "/image_raw"
             self._add(topic, image, time)
         self._add("/speaking", make.speaking(header, seen), time)
@@ -66,6 +64,9 @@ class BagWriter:
             header, origin, time = self._last
             turn = Turn(speaker, origin + start, None if end is None else origin + end)
             self._add("/speaking/turns", self._make.turn(header, turn), time)
+
+    def _header(self, frame: Frame) -> Any:
+        return self._make.frame_header(frame.stamp, frame.header)
 
     def _add(self, topic: str, message: Any, time: float) -> None:
         kind = message.__msgtype__
