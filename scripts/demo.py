@@ -17,7 +17,9 @@ PATIENCE = 90  # seconds
 
 class Display:
     def __init__(self) -> None:
-        self.ended = self.saw_speech = False
+        self.ended = False
+        self.quiet_for = 0.0  # seconds since he last spoke
+        self._spoke_at: float | None = None
         self._start: float | None = None
         self._shown = ""
 
@@ -33,7 +35,9 @@ class Display:
                 f"probability {message.probability:.2f}  {state}",
                 flush=True,
             )
-        self.saw_speech |= message.speaking
+        if message.speaking:
+            self._spoke_at = now
+        self.quiet_for = now - (self._spoke_at or now)
         self.ended = not message.faces
 
 
@@ -44,7 +48,9 @@ def start(executable: str, *parameters: str) -> subprocess.Popen[bytes]:
 
 
 def main() -> int:
-    print("A man in a car listens, then talks. The picture is held still, then the camera stops.")
+    print(
+        "A man in a car listens, talks, and listens again as the clip loops. Then the camera stops."
+    )
     rclpy.init()
     node, display = rclpy.create_node("demo"), Display()
     node.create_subscription(Speaking, "speaking", display.show, 10)
@@ -56,7 +62,10 @@ def main() -> int:
             if any(process.poll() for process in processes):
                 break
             if len(processes) == 1 and node.count_publishers("speaking"):  # so that none is missed
-                processes.append(start("replay_node", f'source:="{clip}"', "hold:=2"))
+                processes.append(start("replay_node", f'source:="{clip}"', "loop:=true"))
+            if display.quiet_for > 1 and len(processes) > 1:
+                processes[1].terminate()
+                processes[1].wait()
             rclpy.spin_once(node, timeout_sec=0.1)
     except KeyboardInterrupt:
         return 130
@@ -65,7 +74,7 @@ def main() -> int:
             process.terminate()
             process.wait()
         rclpy.try_shutdown()
-    if display.ended and display.saw_speech:
+    if display.ended and display.quiet_for > 1:
         return 0
     print("The demo did not run to its end; the nodes' lines above say why.", file=sys.stderr)
     return 1

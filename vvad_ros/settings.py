@@ -172,7 +172,10 @@ class ReplaySettings(Options):
         False, "Keep the recording's own stamps and pixels, and wait for each image's answer."
     )
     hold: float = option(
-        0.0, "How long to go on sending the last picture, still.", unit="s", limits=(0, 3600)
+        0.0,
+        "How long to go on sending the last picture, as a frozen camera would.",
+        unit="s",
+        limits=(0, 3600),
     )
     audio: bool = option(False, "Publish the source's sound too; for a webcam, the microphone's.")
     frame_id: str = option("camera", "The images' frame_id.")

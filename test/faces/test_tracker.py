@@ -1,5 +1,6 @@
 import numpy as np
 
+from support.cameras import with_noise
 from support.scenes import moved, scene
 from vvad_ros.core.crops import MOUTH
 from vvad_ros.core.pictures import as_picture
@@ -33,9 +34,12 @@ def test_the_crop_holds_still_while_the_camera_shakes(runtime, clip):
 
 def test_a_face_that_walks_out_is_cut_to_the_image_then_dropped(runtime, clip):
     frames = list(
-        follow(runtime, (scene((320, 200), (clip[0], min(3 * n, 319), 20, 1)) for n in range(160)))
+        follow(
+            runtime,
+            with_noise(scene((320, 200), (clip[0], min(3 * n, 319), 20, 1)) for n in range(160)),
+        )
     )
-    boxes = [mouth.box for mouths in frames for mouth in mouths or ()]
+    boxes = [mouth.box for mouths in frames for mouth in mouths]
     assert all(box.width > 0 and box.x + box.width <= 320 for box in boxes)
     assert max(box.x + box.width for box in boxes) == 320
     assert all(mouth.visible for (mouth,) in frames[:60])

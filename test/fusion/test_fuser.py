@@ -93,13 +93,14 @@ def test_when_video_stops_the_speaker_keeps_the_turn_but_not_the_next_voice(talk
 
 
 @pytest.mark.parametrize("ending", ["images stop", "he vanishes", "his mouth is covered"])
-def test_an_unseen_speaker_has_a_box_only_while_he_is_in_view(runtime, clip, ending):
+def test_an_unseen_speaker_has_a_box_only_while_in_view(runtime, clip, talker, ending):
+    boxes = [result.faces[0].box for result in talker]
     later = {
         "images stop": [],
         "he vanishes": with_noise([np.full_like(clip[0], 90)] * 35),
         "his mouth is covered": [
-            cv2.rectangle(image.copy(), (55, 78), (105, 100), (225, 200, 170), -1)
-            for image in clip[85:]
+            cv2.rectangle(image.copy(), (x + 2, y + 29), (x + 40, y + 52), (225, 200, 170), -1)
+            for image, (x, y, _, _) in zip(clip[85:], boxes[85:], strict=False)
         ],
     }[ending]
     seen = play(SpeakingDetector(runtime=runtime), clip[:85] + later) + [Speaking()] * 35
@@ -117,6 +118,12 @@ def test_sound_that_may_be_out_of_step_silences_mouthing_only_after_that_long(ta
         fuser.hear(voice)
     results = [fuser.see(result, n / 30) for n, result in enumerate(talker)]
     assert (share_speaking(results[68:82]), share_speaking(results[92:105])) == (1, 0)
+
+
+@pytest.mark.parametrize("since", [2.3, 2.5, 2.7])
+def test_sound_that_comes_back_in_mid_sentence_leaves_no_gap(talker, since):
+    results = fuse(talker, [voice for voice in voices(1.85) if voice.time > since])
+    assert share_speaking(results[TALKING]) == 1
 
 
 def test_an_answer_rests_on_no_later_audio(talker):

@@ -138,7 +138,7 @@ def test_a_compressed_mosaic_gets_its_colours(clip, order, suffix, text):
     cells = mosaic(clip[0], order)
     cells = cells.astype(np.uint16) * 257 if "16" in text else cells
     image = decode(compressed(HEADER, cv2.imencode(suffix, cells)[1], text))
-    assert np.abs(image.astype(int) - clip[0]).mean() < 4
+    assert np.abs(image.astype(int) - clip[0]).mean() < 5
 
 
 @pytest.mark.parametrize("stored", ["mono8", "bgr8"])

@@ -1,5 +1,3 @@
-import sys
-
 import pytest
 from std_msgs.msg import Header
 
@@ -9,13 +7,14 @@ from vvad_ros.msg import Audio, VoiceActivity
 
 
 @pytest.mark.parametrize(
-    ("package", "coding"), [("ros_drivers", "wave"), ("ros_drivers", "mp3"), ("mgonzs13", "")]
+    ("package", "coding"),
+    [("ros_drivers", "wave"), ("ros_drivers", "mp3"), ("ros_drivers", "bare"), ("mgonzs13", "")],
 )
-def test_hears_both_audio_common_packages(graph, sourced, root, package, coding):
+def test_hears_both_audio_common_packages(graph, sourced, package, coding):
     voices = graph.listen(VoiceActivity, "voice_activity")
-    graph.start("audio_vad_node", prefix=sourced(package))
-    module = ["env", "-C", root / "test", sys.executable, "-m", "support.foreign_microphone"]
-    microphone = graph.spawn(*sourced(package), *module, graph.namespace, coding)
+    given = {"audio_format": "S16LE,48000,1"} if coding == "bare" else {}
+    graph.start("audio_vad_node", prefix=sourced(package), **given)
+    microphone = graph.run("support.foreign_microphone", coding, prefix=sourced(package))
     graph.until(lambda: microphone.popen.poll() is not None)
     assert microphone.wait() == 0
     active = [

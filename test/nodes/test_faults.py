@@ -41,14 +41,14 @@ def test_the_camera_changes_its_size_encoding_and_rate(graph, clip):
 def test_stamps_that_repeat_go_back_or_leap_ahead(graph, clip):
     graph.start("vvad_node", image_timeout=60)
     camera, seen = Camera(graph).connect(), []
-    for start, step in ((5000, 1 / 30), (5001, 0), (10, 1 / 30), (2**31 - 3, 1 / 30), (20, 1 / 30)):
+    for start, step in ((5000, 1 / 30), (10, 1 / 30), (2**31 - 3, 1 / 30), (20, 1 / 30), (21, 0)):
         stamped = [
             messages.image(messages.header(start + k * step), clip[n]) for k, n in enumerate(SPEECH)
         ]
-        answers = list(map(camera.send, stamped))
+        answers = [camera.send(stamped[number]) for number in graph.paced(len(stamped))]
         assert answers[-1].speaking, start
         seen.append(answers[-1].faces[0].id)
-    assert seen[0] <= seen[1] < seen[2] < seen[3] < seen[4]
+    assert seen == [1, 2, 3, 4, 4]
 
 
 def test_broken_compressed_images_are_counted_and_cost_no_track(graph, clip):

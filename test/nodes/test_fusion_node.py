@@ -6,39 +6,13 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
 from support.files import write_video
-from support.graph import header
+from support.graph import Feed, header
 from support.scenes import play
 from support.sounds import speech
-from vvad_ros.messages.convert import header_time, messages
-from vvad_ros.msg import FusedSpeaking, Speaking, Turn, VoiceActivity
+from vvad_ros.messages.convert import header_time
+from vvad_ros.msg import FusedSpeaking, Turn, VoiceActivity
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-
-
-class Feed:
-    """Sends the detector's real results to a fusion node, in step with its answers."""
-
-    def __init__(self, graph, **parameters):
-        self.fused = graph.listen(FusedSpeaking, "speaking/fused")
-        self.turns = graph.listen(Turn, "speaking/turns")
-        self.node = graph.start("fusion_node", **parameters)
-        self._graph, self.number = graph, 0
-        self._speaking = graph.node.create_publisher(Speaking, "speaking", 10)
-        graph.until(self._speaking.get_subscription_count)
-        graph.pause(0.3)
-
-    def send(self, result):
-        self.number += 1
-        self._speaking.publish(messages.speaking(header(self.number), result))
-
-    def answer(self):
-        return next((m for m in self.fused if m.header == header(self.number)), None)
-
-    def play(self, results):
-        for result in results:
-            self.send(result)
-            answer = self._graph.until(self.answer)
-        return answer
 
 
 def test_the_three_nodes_gate_a_recogniser(graph, root, clip, tmp_path):
@@ -136,7 +110,7 @@ def test_when_audio_vanishes_every_image_is_still_answered_and_it_is_heard_again
     graph.until(with_audio)
 
 
-def test_audio_on_another_clock_is_left_out_and_explained(graph, detector, clip):
+def test_audio_on_another_clock_is_lined_up_and_explained(graph, detector, clip):
     feed, result = Feed(graph, max_wait=0), play(detector, clip[:2])[-1]
     vad = graph.node.create_publisher(VoiceActivity, "voice_activity", 10)
 
@@ -145,5 +119,4 @@ def test_audio_on_another_clock_is_left_out_and_explained(graph, detector, clip)
         graph.pause(0.03)
         return feed.play([result])
 
-    graph.until(lambda: step() and "the audio is not used" in feed.node.log)
-    assert not step().uses_audio
+    graph.until(lambda: step().uses_audio and "lined up" in feed.node.log)

@@ -65,6 +65,8 @@ def test_the_bridge(graph, sourced, request):
     publisher(Bool, "/humans/voices/low/is_speaking").publish(Bool(data=True))
     settle(answer(2), lambda: matched()[-1] == ("bob", "low", 0.9))
 
+    graph.until(lambda: not flags["bob"][-1].data)  # since the answers have stopped
+
     faces.publish(IdsList(ids=["ann"]))
     graph.until(lambda: matched()[-1] == ("bob", "low", 0))
     graph.until(lambda: not graph.node.count_publishers("/humans/faces/bob/is_speaking"))

@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 import signal
 
@@ -76,3 +78,15 @@ def test_a_missing_file_fails_the_launch(graph, argument):
     process = launch(graph, "vvad_ros", "vvad.launch.py", f"{argument}:=not-here")
     assert process.wait() == 1
     assert "check the path" in process.log
+
+
+def test_a_node_that_crashes_is_started_again_and_the_others_go_on(graph, clip):
+    process = launch(graph, "vvad_ros", "vvad.launch.py", "audio:=true")
+    camera, fused = Camera(graph).connect(), graph.listen(FusedSpeaking, "speaking/fused")
+    assert camera.play(clip[50:85])[-1].speaking
+    (pid,) = re.findall(r"vvad_node-1\]: process started with pid \[(\d+)", process.log)
+    os.kill(int(pid), signal.SIGKILL)
+    graph.until(lambda: not camera.answers[-1].faces)
+    assert camera.connect().play(clip[50:85])[-1].speaking
+    graph.until(lambda: fused[-1].speaking and fused[-1].faces[0].id == 2)
+    assert process.log.count("process started") == 4

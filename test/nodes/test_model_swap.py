@@ -4,6 +4,7 @@ import pytest
 import torch
 from rcl_interfaces.srv import GetParameters
 
+from support.cameras import with_noise
 from support.graph import Camera
 from support.sites import write_site
 from vvad_ros.cli.main import main
@@ -27,7 +28,7 @@ def model_of(graph):
 
 def test_a_new_model_takes_over_while_the_old_goes_on_answering(graph, clip, own_cache, tmp_path):
     graph.start("vvad_node", image_timeout=60, device="cpu")
-    camera, still = Camera(graph).connect(), [clip[20]] * 5
+    camera, still = Camera(graph).connect(), with_noise([clip[20]] * 5)
     assert not camera.play(still * 2)[-1].speaking
     path, count = chatterbox(tmp_path / "site.safetensors"), len(camera.answers)
     assert graph.set(model=path).successful

@@ -3,6 +3,7 @@ import re
 import pytest
 from rcl_interfaces.srv import DescribeParameters, GetParameters
 
+from support.cameras import with_noise
 from support.files import write_video
 from support.graph import Camera
 from support.scenes import scene
@@ -17,7 +18,7 @@ from vvad_ros.settings import NodeSettings, Settings
 def test_live_parameters_take_effect_while_it_runs(graph, clip):
     graph.start("vvad_node", image_timeout=60, threads=2, model=DEFAULT_MODEL)
     camera = Camera(graph).connect()
-    pair = [scene((400, 160), (clip[0], 0, 0, 1), (clip[0], 200, 0, 1))] * 12
+    pair = with_noise([scene((400, 160), (clip[0], 0, 0, 1), (clip[0], 200, 0, 1))] * 12)
     assert [(f.observable, f.speaking) for f in camera.play(pair)[-1].faces] == [(True, False)] * 2
 
     assert graph.set(on_threshold=0, off_threshold=0.0).successful
@@ -157,7 +158,7 @@ def test_with_every_parameter_off_its_default_the_whole_graph_still_answers(grap
         if not re.search("Training|Run|Check|Paper|Comparison", kind.__name__)  # the command's
         for name in kind.options()
     }
-    elsewhere = {"microphone", "voice_id"}  # test_audio_vad_node and test_hri_bridge_node
+    elsewhere = {"microphone", "audio_format", "voice_id"}  # in their own nodes' tests
     assert {name for given in values.values() for name in given} == declared - elsewhere
 
     fused, turns = (
@@ -170,3 +171,14 @@ def test_with_every_parameter_off_its_default_the_whole_graph_still_answers(grap
     assert (answer.header.frame_id, answer.faces[0].region) == ("eye", "all")
     graph.until(lambda: any(turn.event == Turn.END and turn.speaker for turn in turns))
     assert not any("[ERROR]" in node.log or "no parameter" in node.log for node in nodes)
+
+
+def test_a_change_that_is_refused_in_part_changes_nothing(graph, clip):
+    graph.start("vvad_node", image_timeout=60)
+    camera = Camera(graph).connect()
+    assert not graph.set(image_timeout=0.1, off_threshold=0.99).successful
+    assert not graph.set(image_timeout=0.1, model="nowhere").successful
+    assert not graph.set(min_face_width=999, lossless=True).successful
+    assert camera.play(clip[:3])[-1].observable
+    graph.pause(0.5)
+    assert len(camera.answers) == 3

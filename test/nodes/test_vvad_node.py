@@ -5,6 +5,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import Image
 from std_msgs.msg import Bool, Header
 
+from support.cameras import with_noise
 from support.graph import Camera, header, raw
 from support.scenes import LISTENING, TALKING, play, share_speaking
 from vvad_ros.messages.convert import face_from, header_time
@@ -14,7 +15,7 @@ def test_speaking_follows_the_face_and_carries_the_stamps(graph, clip, detector)
     anyone = graph.listen(Bool, "speaking/any")
     graph.start("vvad_node", image_timeout=60, device="cpu")
     camera = Camera(graph).connect()
-    images = clip + [clip[-1]] * 45
+    images = clip + with_noise([clip[-1]] * 45)
 
     answers = camera.play(images)
 

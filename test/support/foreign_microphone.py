@@ -28,6 +28,8 @@ def ros_drivers(node, coding):
     messages = [msg.AudioData(data=data[n * size : (n + 1) * size]) for n in range(100)]
     if coding == "wave":
         messages = [msg.AudioDataStamped(audio=message) for message in messages]
+    if coding == "bare":
+        return node.create_publisher(msg.AudioData, "audio", 10), messages
     infos = node.create_publisher(msg.AudioInfo, "audio_info", 1)
     while not infos.get_subscription_count():
         time.sleep(0.05)

@@ -3,6 +3,7 @@
 import array
 import signal
 import subprocess
+import sys
 import time
 import uuid
 from pathlib import Path
@@ -22,7 +23,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from vvad_ros.messages.convert import messages
-from vvad_ros.msg import Speaking
+from vvad_ros.msg import FusedSpeaking, Speaking, Turn
 
 PATIENCE = 30  # seconds; only a failing test waits this long
 
@@ -51,6 +52,9 @@ class Process:
     @property
     def log(self):
         return self._log.read_text()
+
+    def kill(self):
+        self.popen.kill()
 
     def wait(self):
         return self.popen.wait(PATIENCE)
@@ -86,6 +90,21 @@ class Graph:
         options = [part for item in parameters.items() for part in ("-p", "{}:={}".format(*item))]
         place = f"__ns:={self.namespace}/{namespace}".rstrip("/")
         return self.spawn(*prefix, path, "--ros-args", "-r", place, *arguments, *options)
+
+    def run(self, module, *arguments, prefix=()):
+        """One of `support`'s programs, in this namespace."""
+        python = "env", "-C", Path(__file__).parent.parent, sys.executable, "-m", module
+        process = self.spawn(*prefix, *python, self.namespace, *arguments)
+        process.ending = signal.SIGKILL if "unshare" in prefix else process.ending
+        return process
+
+    def paced(self, count):
+        """Counts at 30 a second."""
+        start = time.monotonic()
+        for number in range(count):
+            while (left := start + number / 30 - time.monotonic()) > 0:
+                self._executor.spin_once(timeout_sec=left)
+            yield number
 
     def until(self, condition, patience=PATIENCE):
         deadline = time.monotonic() + patience
@@ -129,6 +148,12 @@ class Diagnostics:
     def __init__(self, graph):
         self._graph, self._reports = graph, graph.listen(DiagnosticArray, "/diagnostics")
 
+    def so_far(self, subject, level):
+        """The messages of that level that a node of this graph has given."""
+        statuses = (status for report in self._reports for status in report.status)
+        ours = (s for s in statuses if s.name.startswith(self._graph.namespace[1:]))
+        return [s.message for s in ours if s.name.endswith(subject) and s.level == level]
+
     def until(self, **wanted):
         """The next status of this graph's whose values, `level` or `message` are those."""
         self._reports.clear()
@@ -171,3 +196,29 @@ class Camera:
     def play(self, images):
         first, self.number = self.number, self.number + len(images)
         return [self.send(self._encode(image, n)) for n, image in enumerate(images, first)]
+
+
+class Feed:
+    """Sends the detector's real results to a fusion node, in step with its answers."""
+
+    def __init__(self, graph, **parameters):
+        self.fused = graph.listen(FusedSpeaking, "speaking/fused")
+        self.turns = graph.listen(Turn, "speaking/turns")
+        self.node = graph.start("fusion_node", **parameters)
+        self._graph, self.number = graph, 0
+        self._speaking = graph.node.create_publisher(Speaking, "speaking", 10)
+        graph.until(self._speaking.get_subscription_count)
+        graph.pause(0.3)
+
+    def send(self, result):
+        self.number += 1
+        self._speaking.publish(messages.speaking(header(self.number), result))
+
+    def answer(self):
+        return next((m for m in self.fused if m.header == header(self.number)), None)
+
+    def play(self, results):
+        for result in results:
+            self.send(result)
+            answer = self._graph.until(self.answer)
+        return answer

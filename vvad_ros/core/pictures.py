@@ -22,7 +22,8 @@ _CORRUPT = "the compressed image is cut short or corrupt: check what wrote it"
 _REDUCTIONS = (0, cv2.IMREAD_REDUCED_GRAYSCALE_2, cv2.IMREAD_REDUCED_GRAYSCALE_4)
 _EXIF_ORIENTATION = 0x0112
 _GLINT_SPACING, _GLINT_COLUMNS = 7, 160  # a median of 5x5 such samples hides what is under 20 px
-_GLINT_SHARE = 0.03  # of an image
+_GLINT_SHARE = 0.1  # of an image
+_HIGHLIGHT = 1.5  # what is at most this much brighter than an area is a part of it
 
 
 class UnknownFormat(VvadError):
@@ -171,7 +172,8 @@ def _brightest_area(pixels: np.ndarray) -> int:
     unsaturated = samples * (samples < top)
     # The median keeps a small face in a dark room, and the quantile keeps fine, bright texture.
     area, rank = cv2.medianBlur(unsaturated, 5).max(), int(unsaturated.size * (1 - _GLINT_SHARE))
-    return int(max(area, np.partition(unsaturated, rank, axis=None)[rank]) or top)
+    level = int(max(area, np.partition(unsaturated, rank, axis=None)[rank]) or top)
+    return int((samples * (samples <= _HIGHLIGHT * level)).max())
 
 
 def open_image(data: bytes) -> Picture:

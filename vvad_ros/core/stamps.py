@@ -20,6 +20,7 @@ _FAULTY_SHARE, _OUT_OF_STEP_SHARE = 0.2, 0.6
 _CAMERA_INTERVALS = (1 / 130, 1 / 7.5)  # seconds; those of the cameras that lips are read from
 _WRONG_SCALE = 2.5
 _AT_ONCE = 0.004  # seconds; images that arrive faster than this were not sent at a camera's pace
+_LONGEST_BURST = 130  # images
 _CATCH_UP = 0.9  # of the usual interval; a burst is spread out, and time still keeps to arrival
 _SLIP_WINDOW = 3.0  # seconds of sound
 
@@ -35,7 +36,7 @@ class ImageStamps:
         self.fault = ""  #: what is wrong with the stamps, while the images go by arrival
         self._interval, self._paced = interval, paced
         self._count, self._faults = 0, deque[tuple[int, str]]()
-        self._gaps = deque[float](maxlen=WINDOW)  # between arrivals
+        self._pace = 0.0  # the interval that the last burst of arrivals gave
         self._lead = 0.0  # from an arrival to its time
         self._first_lead: float | None = None
         self.rewind()
@@ -43,12 +44,13 @@ class ImageStamps:
     @property
     def assumes_rate(self) -> bool:
         """The arrivals say nothing of the camera's pace."""
-        return sum(self._gaps) <= _AT_ONCE * len(self._gaps)
+        return not self._pace or self._burst > _LONGEST_BURST
 
     def rewind(self) -> None:
         """Go back to the first image, knowing now what the stamps are like."""
         self._stamp, self._time = math.nan, -math.inf
         self._arrival = math.nan  # of the last image that was new
+        self._burst = 0  # the images that have come at once, since the last pause
         self._shift, self._on_stamps = 0.0, True  # from a stamp to its time
         self._lead = 0.0 if self.fault else self._first_lead or 0.0
 
@@ -70,17 +72,16 @@ class ImageStamps:
         return self._time
 
     def _by_arrival(self, arrival: float) -> float:
-        least = self._interval
-        if not self.assumes_rate:
-            least = _CATCH_UP * min(least, sum(self._gaps) / len(self._gaps))
+        least = self._interval if self.assumes_rate else _CATCH_UP * self._pace
         return round(max(arrival + self._lead, self._time + least), 6)
 
     def _judge(self, stamp: float, arrival: float) -> bool:
         """Whether this stamp can be used."""
         step, gap = stamp - self._stamp, arrival - self._arrival
         self._stamp, self._arrival, self._count = stamp or self._stamp, arrival, self._count + 1
-        if not math.isnan(gap):
-            self._gaps.append(gap)
+        self._burst += not math.isnan(gap)
+        if gap > _AT_ONCE:
+            self._pace, self._burst = min(gap / self._burst, _CAMERA_INTERVALS[1]), 0
         fault = self._fault_of(step, gap) if stamp else _ZERO
         if fault:
             self._faults.append((self._count, fault))

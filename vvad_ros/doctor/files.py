@@ -45,7 +45,7 @@ def check_recordings() -> Iterator[Finding]:
             count = sum(1 for _ in open_source(str(path)))
             text = f"a {path.stem} of {written} frames was written, and {count} were read back"
             yield Finding(OK if count == written else FAULT, text)
-    silence = make_sound(0, _RATE, 1, np.zeros(_RATE, np.int16))
+    silence = make_sound(0, _RATE, 1, np.random.default_rng(0).normal(0, 0.001, _RATE))
     fused = Listener().update(Speaking(), 1.0, [silence])
     if fused.uses_audio and not fused.off_screen:
         yield Finding(OK, "the audio VAD and the fusion hear no voice in a second of silence")

@@ -104,12 +104,12 @@ class FaceTracker:
             return None
         sample = self._repeats.sample(picture)
         is_repeat, is_stale = self._repeats.is_repeat(sample), now - self._changed_at > MAX_INTERVAL
-        if is_repeat and stamp == self._clock.stamp and self._resends < _MOST_RESENDS:
-            self._resends += 1
-            return None
-        if is_repeat and not is_stale:
+        is_resent = is_repeat and stamp == self._clock.stamp and self._resends < _MOST_RESENDS
+        if is_resent or (is_repeat and not is_stale):
             self._repeats.add(sample)
-            self._move_on(stamp, interval, now)
+            self._resends += is_resent
+            if not is_resent:
+                self._move_on(stamp, interval, now)
             return None
 
         self._collect_pending_jobs(settings)

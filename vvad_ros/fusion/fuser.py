@@ -22,6 +22,7 @@ _ECHO = 0.4  # seconds for the robot's voice to die away in the room and in the 
 _UNCLAIMED = 0.3  # how long a voice waits for a face before it is someone else's
 _CARRY_PAUSE = 1.0  # an unseen speaker keeps the voice across a pause this long,
 _CARRY_LIMIT = 10.0  # and for this long in all
+_WARM_UP = 1.0  # sound that comes back in mid-sentence has no noise floor or lip sync for so long
 _BOX_LIFE = 0.5  # the box of a lost face stands still, and that of a face in view soon moves
 _NOWHERE = Box(0, 0, 0, 0)
 
@@ -77,6 +78,7 @@ class Fuser:
     def finish(self) -> list[Turn]:
         """Forget the faces, and end every open turn."""
         self._time = self._robot_spoke = -math.inf
+        self._unaided = -math.inf  # when a face last spoke with no sound to go by
         self._claimed = math.inf  # when the voice was last silent, or a face's
         self._mouthing = math.inf  # since when lips have moved with no voice
         self._memories: dict[int, _FaceMemory] = {}
@@ -100,6 +102,7 @@ class Fuser:
             faces |= self._weigh(seen, elapsed) | self._benefit_of_doubt(seen, voice)
         else:
             self._memories = {}
+            self._unaided = time if seen.speaking else self._unaided
         faces |= self._carry(faces, voice)
         speakers = [face.id for face in faces.values() if face.speaking]
         self._claimed = (
@@ -144,10 +147,11 @@ class Fuser:
         return weighed
 
     def _benefit_of_doubt(self, seen: Speaking, voice: Voice) -> dict[int, Face]:
-        """Sound that may be out of step silences a talker only by a silence that outlasts that."""
+        """Sound that is new, or may be out of step, silences a talker only by a long silence."""
         unheard = seen.speaking and not voice.active
         self._mouthing = min(self._mouthing, self._time) if unheard else math.inf
-        if not self.doubt or self._time - self._mouthing > self.doubt + _UNCLAIMED:
+        trusted = not self.doubt and self._time - self._unaided > _WARM_UP
+        if trusted or self._time - self._mouthing > self.doubt + _UNCLAIMED:
             return {}
         return {face.id: face for face in seen.faces if face.speaking}
 
