@@ -72,6 +72,17 @@ def test_parameters_in_a_message_of_their_own_are_no_fault(tmp_path, clip):
     assert not played.warnings
 
 
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_lost_packet_gives_no_wrong_answer_and_no_unexplained_gap(tmp_path, clip, codec):
+    rows = video(packets(clip, codec, keys=60))
+    played = Replay(record(tmp_path / "bag", rows[:20] + rows[21:]))
+    assert (played.share("speaking", 0.3, 1.6), played.share("speaking", 2.3, 3.5) > 0.85) == (
+        0,
+        True,
+    )
+    assert len(played.frames) == 119 or "a lost packet" in played.warnings[0]
+
+
 def test_a_video_with_no_key_frame_says_so(tmp_path, clip):
     with pytest.raises(VvadError, match="until a key frame comes"):
         read(record(tmp_path / "bag", video(packets(clip[:10])[1:])))

@@ -33,7 +33,7 @@ class AudioFeatures:
         self.ripples = deque([0.0] * (_LAGS[-1] + 1), maxlen=_LAGS[-1] + 1)  # of the level
         self._waiting: deque[Voice] = deque(maxlen=1024)
         self._latched = False
-        self._live_at = -math.inf  # when the microphone last gave true sound
+        self._live_at = -math.inf  # when the microphone started, or last gave true sound
         self._floor = self._peak = self._trend = math.nan
 
     @property
@@ -74,7 +74,7 @@ class AudioFeatures:
 
     def _take(self, voice: Voice) -> None:
         last, self.voice = self.voice, voice
-        if not voice.muted:
+        if last is None or not voice.muted:
             self._live_at = voice.time
         if voice.active and not (last and last.active):
             self.began = voice.time

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 NO_KEY_FRAME = "the video cannot be decoded until a key frame comes: have the camera send more"
 
+_LOST_PACKET = "a lost packet blanks the video until its next key frame: publish it reliably"
 _RECENT = 1.0  # seconds for which a camera that was heard is taken to be there
 
 
@@ -46,6 +47,8 @@ class ImageStream:
     def faults(self) -> list[str]:
         """What is odd about the stream now, though it can be read."""
         faults = [self._cameras.fault] if self._cameras.fault else []
+        if self._packets and self._packets.has_lost_track:
+            faults.append(_LOST_PACKET)
         if self.stamps.fault:
             basis = "an assumed rate" if self.stamps.assumes_rate else "when they arrived"
             faults.append(

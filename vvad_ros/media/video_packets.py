@@ -14,7 +14,8 @@ T = TypeVar("T")
 # A stream starts with its parameter set, whose first bytes mean nothing in the other codec.
 _PARAMETER_SET = re.compile(rb"\x00\x00\x01(?:(?P<hevc>\x40\x01)|(?P<h264>[\x27\x47\x67]))")
 _SEARCHED = 2048  # bytes; only a few small units come before it
-_MOST_DELAYED = 64  # packets; no frame waits longer than this to be shown
+_MOST_DELAYED = 32  # packets; no frame waits longer than this to be shown
+_STALLED = 12  # packets in a row that give no frame
 
 
 class PacketDecoder(Generic[T]):
@@ -24,6 +25,12 @@ class PacketDecoder(Generic[T]):
         self.has_begun = False  #: a key frame has come
         self._codec: av.VideoCodecContext | None = None
         self._display, self._count, self._tags = Display(), 0, dict[int, T]()
+        self._shown_at = 0
+
+    @property
+    def has_lost_track(self) -> bool:
+        """After a lost packet, H.265's decoder gives nothing until the next key frame."""
+        return self.has_begun and self._count - self._shown_at > _STALLED
 
     def decode(self, data: bytes, tag: T) -> list[tuple[T, Picture]]:
         """The frames that are now complete, in the order of showing."""
@@ -60,4 +67,5 @@ class PacketDecoder(Generic[T]):
             self.has_begun |= frame.key_frame
             if self.has_begun and frame.pts in self._tags:
                 shown.append((self._tags[frame.pts], self._display.picture(frame)))
+                self._shown_at = self._count
         return shown
