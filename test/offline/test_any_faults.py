@@ -93,4 +93,4 @@ def test_no_answer_is_confident_and_wrong_for_long(
     disowned = (talking | quiet) & off_screen & (observable | (not talks))
     for wrong in (silenced, disowned, quiet & speaking):
         assert all(times[b - 1] - times[a] + 1 / FPS < SUSTAINED for a, b in stretches(wrong))
-    assert observable.mean() > 0.6  # so that "can't tell" is no way to pass
+    assert len(set((times[observable] * FPS + 0.1).astype(int))) > 75  # or "can't tell" would pass

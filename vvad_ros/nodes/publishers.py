@@ -14,7 +14,7 @@ from rclpy.node import Node
 _FAST_DDS = (b"libfastrtps", b"libfastdds")
 # A Fast DDS id starts with two bytes each for the vendor, the host and the low bits of the process.
 _HOST, _PROCESS = slice(0, 4), slice(4, 6)
-_UNANSWERED = 1.2  # seconds after which a node that used to answer is taken to be dead
+_UNANSWERED = 1.0  # seconds after which a node that used to answer is taken to be dead
 _IN_FLIGHT = 0.5  # seconds for which a dead publisher's messages may still come
 
 
