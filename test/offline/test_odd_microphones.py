@@ -5,8 +5,9 @@ import pytest
 
 from support.drivers import START, USELESS_STAMPS, Replay, camera, microphone, record, resent
 from support.sounds import CANCELLING, DEAD, speech
+from vvad_ros.datasets.label import label
 from vvad_ros.errors import VvadError
-from vvad_ros.settings import InputSettings
+from vvad_ros.settings import FusionSettings, InputSettings, Setup
 
 SOUND = speech(1.85, 4)
 
@@ -119,3 +120,13 @@ def test_bare_bytes_need_their_format_and_rest_on_video_without_it(replay, given
 def test_a_wrong_format_is_refused(text):
     with pytest.raises(VvadError, match="audio_format is"):
         InputSettings(audio_format=text)
+
+
+def test_labels_are_not_made_from_sound_that_may_be_out_of_step(clip, tmp_path):
+    bag = record(tmp_path / "bag", camera(clip) + microphone(SOUND, lambda t: START + t - 0.7))
+    (error,) = label([bag], tmp_path / "refused").errors
+    assert "0.7 s out of step" in str(error)
+    (labelled,) = label(
+        [bag], tmp_path / "site", Setup(fusion=FusionSettings(audio_offset=0.7))
+    ).clips
+    assert labelled.speech[0][0] == pytest.approx(1.85, abs=0.15)

@@ -72,6 +72,8 @@ def build_parser() -> argparse.ArgumentParser:
     solo = "No one speaks off screen, so a face that is alone gets every voice."
     _add_flag(label, "--no-off-screen", solo)
     _add_options(label, "inputs", settings.InputSettings, settings.AudioSettings)
+    turns = settings.FusionSettings.options().keys() - {"audio_offset"}
+    _add_options(label, "sound", settings.FusionSettings, without=turns)
     _add_options(label, "detector", settings.Settings)
 
     evaluate = verb("eval", "Measure a model on labelled recordings.")

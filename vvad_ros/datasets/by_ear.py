@@ -15,6 +15,7 @@ import numpy as np
 
 from vvad_ros.audio.vad import OFF_SHARE, PERIOD
 from vvad_ros.core.hysteresis import Hysteresis
+from vvad_ros.core.log import log
 from vvad_ros.core.spans import Span, joined, spans_of, within
 from vvad_ros.datasets.clip import SHORTEST_PAUSE, Clip
 from vvad_ros.errors import VvadError
@@ -60,13 +61,22 @@ def voice_spans(voices: Sequence[Voice], threshold: float) -> list[Span]:
 def label_by_ear(clip: Clip, pipeline: Pipeline, solo: bool = False) -> Labelled:
     """`pipeline` must fuse audio. `solo` promises that no voice is from off screen, so that a face
     that is alone gets them all."""
-    notes, voices = [], []
-    for frame, _, heard, seen, fused in clip.play(pipeline):
+    notes, voices, doubts = [], [], []
+    playback, offset = clip.play(pipeline), pipeline.setup.fusion.audio_offset
+    for frame, sounds, heard, seen, fused in playback:
         centres = {face.id: face.box.centre(*seen.image_size) for face in seen.faces}
         readable = {face.id for face in seen.faces if face.observable}
         credited = {face.id for face in fused.faces if face.speaking} & readable
         notes.append(_FrameNotes(frame.time, centres, credited, seen.speaking))
-        voices += heard
+        voices += [voice._replace(time=voice.time + offset) for voice in heard]
+        doubts += [sound.doubt for sound in sounds]
+    for note in playback.source.notes:
+        log.warning(f"{clip.path}: {note}")
+    if doubts and (doubt := float(np.median(doubts))):
+        raise VvadError(
+            f"{clip.path}: its sound may be {doubt:.1f} s out of step, and its labels would be "
+            "too: set --audio-offset"
+        )
     if all(voice.muted for voice in voices):
         raise VvadError(f"{clip.path}: it has no sound to label from: record the microphone too")
     if not any(note.centres for note in notes):

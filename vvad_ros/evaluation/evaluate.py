@@ -68,13 +68,15 @@ def _measure(clips: Sequence[Clip], pipeline: Pipeline, stress: bool) -> Evaluat
     stressed: dict[str, list[Scored]] = {name: [] for name in STRESSES if stress}
     for number, clip in enumerate(tqdm(clips, "Evaluating", unit="clip", disable=None)):
         try:
-            answers, face_width = collect_answers(clip.play(pipeline))
+            answers, face_width = collect_answers(playback := clip.play(pipeline))
         except GpuError:
             raise
         except VvadError as error:
             faults.append(str(error))
             log.error(error)
             continue
+        for note in playback.source.notes:
+            log.warning(f"{clip.path}: {note}")
         results.append(score(clip, answers, answers.seconds))
         context = StressContext(face_width, np.random.default_rng(number))
         for name, scores in stressed.items():

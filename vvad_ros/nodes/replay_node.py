@@ -18,6 +18,7 @@ from vvad_ros.nodes.running import (
     LOSSLESS_DEPTH,
     SETTLE,
     Finished,
+    OnceLog,
     linger,
     output,
     run,
@@ -50,7 +51,7 @@ class ReplayNode(Node):
         simulated = self.get_parameter("use_sim_time").value
         self._sim_clock = self.create_publisher(Clock, "/clock", 10) if simulated else None
         self._unanswered: Any = None  # the header of an image that holds the next one back
-        self._silence = SilenceWatch()
+        self._silence, self._log = SilenceWatch(), OnceLog(self)
         if settings.lossless:
             self.create_subscription(msg.Speaking, "speaking", self._on_answer, 10)
         self._timer = steady_timer(self, _POLL, self._tick)
@@ -66,8 +67,6 @@ class ReplayNode(Node):
                 self.get_logger().warning("waiting for an answer on speaking: is vvad_node active?")
         elif self._ended:
             linger()
-            for note in self._source.notes:
-                self.get_logger().warning(note)
             count = self._source.skipped
             skipped = f"; skipped {count} broken images" if count else ""
             self.get_logger().info(f"reached the end of {self._source.name}{skipped}")
@@ -107,6 +106,7 @@ class ReplayNode(Node):
         self._images.publish(image)
         self._unanswered = image.header if lossless else None
         self._silence.heard()
+        self._log.warn(*self._source.notes)
         self._next = next(self._schedule, scheduled)
         self._ended = self._next is scheduled
 
