@@ -35,6 +35,12 @@ def test_a_dead_microphone_rests_on_video(replay, fault):
     assert "muted or stuck" in warning
 
 
+def test_a_muted_microphone_with_coarse_stamps_is_not_taken_to_be_resending(replay):
+    played = replay(microphone(SOUND * 0, USELESS_STAMPS["whole seconds"]))
+    played.assert_right()
+    assert any("muted or stuck" in warning for warning in played.warnings)
+
+
 def test_a_microphone_that_is_muted_in_mid_sentence_leaves_no_gap(replay):
     played = replay(microphone(SOUND * (np.arange(len(SOUND)) < 2.6 * 16_000)))
     assert played.share("speaking", 2.3, 3.5) > 0.9

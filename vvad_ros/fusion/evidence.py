@@ -74,7 +74,7 @@ class AudioFeatures:
 
     def _take(self, voice: Voice) -> None:
         last, self.voice = self.voice, voice
-        if last is None or not voice.muted:
+        if not voice.muted or self._live_at == -math.inf:
             self._live_at = voice.time
         if voice.active and not (last and last.active):
             self.began = voice.time

@@ -25,6 +25,7 @@ INFO_TYPE = "audio_common_msgs/msg/AudioInfo"
 
 # mgonzs13's `format` is PortAudio's.
 _PORTAUDIO = {1: "float32", 2: "int32", 8: "int16", 16: "int8", 32: "uint8"}
+_MOST_RESENDS = 5  # of one message; any more are a stuck microphone's sound
 _LONGEST = 0.1  # seconds; a longer piece is cut up, or a replay would send its end too soon
 
 
@@ -37,6 +38,7 @@ class AudioDecoder:
         self._format, self._stamps = parse_audio_format(audio_format), stamps or SoundStamps()
         self._mp3: Any = None
         self._last: Any = None
+        self._resends = 0
 
     @property
     def fault(self) -> str:
@@ -51,7 +53,9 @@ class AudioDecoder:
     def decode(self, message: Any, arrival: float) -> list[Sound]:
         """A message with no stamp is taken to have ended at `arrival`. A resent one is dropped."""
         stamp = header_time(message.header) if hasattr(message, "header") else 0.0
-        if stamp and self._last is not None and same_message(message, self._last):
+        resent = stamp and self._last is not None and same_message(message, self._last)
+        self._resends = self._resends + 1 if resent else 0
+        if 0 < self._resends <= _MOST_RESENDS:
             return []
         sounds, self._last, timed = self._sounds(message), message, []
         time = self._stamps.time_of(stamp, arrival, sum(sound.duration for sound in sounds))
