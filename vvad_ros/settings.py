@@ -70,10 +70,19 @@ class Settings(Options):
         "Each face is reported with the first that holds its centre.",
         live=True,
     )
+    rotate: int = option(
+        0,
+        "For a camera on its side or upside down: 90, 180 or 270, the clockwise turn that would "
+        "make its picture upright. Boxes and regions stay in the camera's own pixels.",
+        unit="degrees",
+        limits=(0, 270),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
         parse_regions(self.regions)
+        if self.rotate % 90:
+            raise VvadError(f"rotate must be 0, 90, 180 or 270, not {self.rotate}")
         if self.off_threshold > self.on_threshold:
             raise VvadError(
                 f"off_threshold ({self.off_threshold:g}) is above on_threshold "

@@ -16,7 +16,7 @@ def measure(bench: Bench) -> None:
         bag = write_bag(bench.folder / f"bag-{number}", images, REPEATS)
         options = ["--device", "cpu", "--output", bench.folder / "records.jsonl"]
         usages = [run([*VVAD, "run", path, *options]) for path in (video, bag)]
-        usages.append(run([bench.arguments.peer, WATCH, "mediapipe", video, *scene]))
+        usages.append(run([bench.arguments.peer, WATCH, "mediapipe", video, *scene[:3]]))
         row(scene, *map(describe, usages))
 
 

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from timing.bench import WATCH, Bench, row, run, table
-from timing.scenes import CROWD, LOOP, USUAL, Scene
+from timing.scenes import CROWD, DRIVING, LOOP, USUAL, Scene
 
-TARGETS = {USUAL: 1 / 4, Scene(640, 480, 4): 1 / 4, CROWD: 1 / 6}
+TARGETS = {USUAL: 1 / 5, Scene(640, 480, 4): 1 / 5, DRIVING: 1 / 4, CROWD: 1 / 7}
 
 
 def stored(bench: Bench, scene: Scene) -> Path:
@@ -19,7 +19,7 @@ def stored(bench: Bench, scene: Scene) -> Path:
 
 def watch(bench: Bench, system: str, path: Path, scene: Scene, *options: object) -> dict:
     python = bench.arguments.peer if system == "mediapipe" else sys.executable
-    usage = run([python, WATCH, system, path, *scene, *options])
+    usage = run([python, WATCH, system, path, *scene[:3], *options])
     return json.loads(usage.output) | {"megabytes": usage.megabytes}
 
 

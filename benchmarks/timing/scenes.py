@@ -19,10 +19,11 @@ class Scene(NamedTuple):
     width: int
     height: int
     faces: int
+    driving: bool = False  # the camera sways and shakes
 
     def __str__(self) -> str:
         people = {0: "empty", 1: "1 face"}.get(self.faces, f"{self.faces} faces")
-        return f"{self.width}x{self.height}, {people}"
+        return f"{self.width}x{self.height}, {people}{', driving' if self.driving else ''}"
 
 
 SCENES = [
@@ -30,7 +31,8 @@ SCENES = [
     for size in ((640, 480), (1280, 720), (1920, 1080))
     for faces in (0, 1, 4, 8)
 ]
-USUAL, CROWD = Scene(640, 480, 1), Scene(1280, 720, 8)
+USUAL, CROWD, DRIVING = Scene(640, 480, 1), Scene(1280, 720, 8), Scene(640, 480, 4, True)
+SCENES.insert(4, DRIVING)
 
 
 def read(path: Path) -> list[np.ndarray]:
@@ -62,7 +64,16 @@ class Footage:
                 clip = self.people[person] if scene.faces else self._room
                 turn = (moment + 25 * again) % (2 * len(clip))
                 tiles.append(fill(clip[min(turn, 2 * len(clip) - 1 - turn)], wide, tall))
-            yield cv2.vconcat([cv2.hconcat(tiles[n * columns :][:columns]) for n in range(rows)])
+            image = cv2.vconcat([cv2.hconcat(tiles[n * columns :][:columns]) for n in range(rows)])
+            yield driven(image, number) if scene.driving else image
+
+
+def driven(image: np.ndarray, number: int) -> np.ndarray:
+    """As from a wheeled base: a slow sway, a little roll, and vibration of 5 to 11 Hz."""
+    sway, roll, *shakes = np.sin(2 * np.pi * np.array([1, 4, 21, 29, 37, 43]) * number / LOOP)
+    matrix = cv2.getRotationMatrix2D((image.shape[1] / 2, image.shape[0] / 2), 1.5 * roll, 1)
+    matrix[:, 2] += 40 * sway + 1.5 * sum(shakes[:2]), 3 * sum(shakes[2:])
+    return cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def fill(image: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -34,7 +34,7 @@ def labels(folder):
         ("s{}.mpg_vcd/s{}", "alignments/s1{}"),  # numbered otherwise
     ],
 )
-def test_grid(tmp_path, videos, aligns, capsys):
+def test_grid(tmp_path, videos, aligns, caplog):
     for speaker, names in (
         (1, ["bbaf2n", "lgwm1a", "pric9s"]),
         (2, ["bbaf2n", "swwz7p", "sgizzs"]),
@@ -48,7 +48,7 @@ def test_grid(tmp_path, videos, aligns, capsys):
     assert len(found) == 6
     assert ("grid-s1", "bbaf2n.mpg", [[0.5, 2]]) in found
     assert ("grid-s2", "bbaf2n.mpg", [[1, 2]]) in found
-    assert "1 videos have no .align" in capsys.readouterr().err
+    assert "1 videos have no .align" in caplog.text
 
 
 def test_a_broken_alignment_is_named(tmp_path):
@@ -58,7 +58,7 @@ def test_a_broken_alignment_is_named(tmp_path):
         labels(tmp_path)
 
 
-def test_vidtimit(tmp_path, clip, capsys):
+def test_vidtimit(tmp_path, clip, caplog):
     person = tmp_path / "fadg0"
     for name in ("head", "sa1", "sx19"):
         (person / "video" / name).mkdir(parents=True)
@@ -72,7 +72,7 @@ def test_vidtimit(tmp_path, clip, capsys):
     assert (head.person, head.speech) == ("vidtimit-fadg0", [])
     assert sentence.speech == [pytest.approx((1, 3.4), abs=0.25)]
     assert [frame.time for frame in sentence.frames()][-1] == pytest.approx(11 / 25)
-    assert "sx19.wav is missing" in capsys.readouterr().err
+    assert "sx19.wav is missing" in caplog.text
     assert len(read_folders([person])) == 2
 
 

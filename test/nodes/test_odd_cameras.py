@@ -112,3 +112,8 @@ def test_other_packages_packets(graph, sourced, transport):
     graph.until(lambda: answers and header_time(answers[-1].header) > 100 + 48.5 / 30)
     assert header_time(answers[0].header) > 100 + 9.5 / 30
     assert (answers[-1].speaking, answers[-1].header.frame_id) == (True, "eye")
+
+
+def test_a_camera_that_is_upside_down(graph, clip):
+    graph.start("vvad_node", image_timeout=60, rotate=180)
+    assert_right(Camera(graph).connect().play([cv2.flip(image, -1) for image in clip[SCENE]]))

@@ -158,7 +158,7 @@ def test_with_every_parameter_off_its_default_the_whole_graph_still_answers(grap
         if not re.search("Training|Run|Check|Paper|Comparison", kind.__name__)  # the command's
         for name in kind.options()
     }
-    elsewhere = {"microphone", "audio_format", "voice_id"}  # in their own nodes' tests
+    elsewhere = {"microphone", "audio_format", "voice_id", "rotate"}  # in tests of their own
     assert {name for given in values.values() for name in given} == declared - elsewhere
 
     fused, turns = (

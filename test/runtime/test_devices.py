@@ -24,6 +24,7 @@ from vvad_ros.models.face_models import LARGEST_INPUTS
 from vvad_ros.runtime.cuda.engine import TorchRuntime
 from vvad_ros.runtime.cuda.flow import LucasKanade
 from vvad_ros.runtime.device import resolve_device
+from vvad_ros.settings import Settings
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 
@@ -200,3 +201,14 @@ def test_graphs_give_what_eager_torch_gives_in_bounded_memory(clip_path, clip):
 
 def test_auto_takes_the_gpu_when_torch_has_one():
     assert resolve_device("auto") == ("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def test_both_engines_follow_a_pan_of_a_camera_on_its_side(torch_runtime, runtime, clip):
+    rooms = (scene((400, 160), (clip[n], 20 + 15 * max(n - 66, 0), 0, 1)) for n in range(56, 76))
+    images = [np.rot90(room).copy() for room in rooms]
+    ours, theirs = (
+        play(SpeakingDetector(Settings(rotate=90), each), images)[-1].faces
+        for each in (torch_runtime, runtime)
+    )
+    assert [(face.id, face.speaking) for face in ours + theirs] == [(1, True)] * 2
+    assert ours[0].box == pytest.approx(theirs[0].box, abs=2)

@@ -17,6 +17,8 @@ _SMALL_FACE = 48  # pixels
 _DIM_GAIN, _DIM_NOISE = 0.3, 5.0  # the noise is in grey levels, on each channel
 _INFRARED_TONES = (40 + 200 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
 _SHAKE, _SHAKE_DEGREES, _SHAKE_HZ = 0.04, 1.5, (1.0, 8.0)  # deviations; the first in face widths
+_PAN, _PAN_SECONDS, _PAN_EVERY = 2.0, 0.25, 1.0  # face widths each way, and how quickly and often
+_EXPOSURE = 1 / 60
 _ROLL_DEGREES = 30
 _JPEG_QUALITY = 30
 _WAVE, _WAVE_DEGREES, _WAVE_TILT, _WAVE_HZ = 0.15, 6.0, 0.08, (0.3, 2.5)
@@ -101,6 +103,24 @@ def _shaken(frames: Iterable[Frame], context: StressContext) -> Iterator[Frame]:
         yield _showing(frame, _moved(frame.image, shift, turn * _SHAKE_DEGREES))
 
 
+def _panned(frames: Iterable[Frame], context: StressContext) -> Iterator[Frame]:
+    """A head that looks left and right. The view is widened, so that the face stays in it."""
+    reach, phase = round(_PAN * context.face_width), context.random.uniform(0, 2 * _PAN_EVERY)
+
+    def left(time: float) -> float:
+        turns, since = divmod(time + phase, _PAN_EVERY)
+        share = (1 - math.cos(math.pi * min(since / _PAN_SECONDS, 1))) / 2
+        return reach * (1 - share if turns % 2 else share)
+
+    for frame in frames:
+        wide = cv2.copyMakeBorder(
+            frame.image, 0, 0, 0, reach, cv2.BORDER_CONSTANT, value=(110,) * 3
+        )
+        start, end = left(frame.time), left(frame.time + _EXPOSURE)
+        smear = 2 * round(abs(end - start) / 2) + 1
+        yield _showing(frame, cv2.blur(_moved(wide, complex(start), 0), (smear, 1)))
+
+
 def waved_photograph(frames: Iterable[Frame], context: StressContext) -> Iterator[Frame]:
     """The first frame as a print in someone's hand: swung, turned and tilted."""
     room = round(_WAVE_ROOM * context.face_width)
@@ -140,6 +160,7 @@ STRESSES: dict[str, Stress] = {
     "dim, noisy light": _each(_dim),
     "infrared-like grey": _each(_infrared),
     "camera shake": _shaken,
+    "quick pans, with blur": _panned,
     f"{_ROLL_DEGREES} degrees of roll": _each(_rolled),
     f"JPEG quality {_JPEG_QUALITY}": _each(_jpeg),
 }

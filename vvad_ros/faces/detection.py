@@ -27,11 +27,13 @@ _NOISE = 10  # grey levels, as a mean of nine samples
 _SAMPLES = 4  # across the smallest face
 
 _PERIOD = 0.47  # seconds; the longest that a newcomer waits for a detection pass
+_TURNED = 0.1  # of the image
 _SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
 _NEAR_SHARE = 0.15  # of the image; a face that needs the near view changes more than this
 _MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
 _SURE_LOGIT = 1.0  # a score of 0.73
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
+DETECTED_SIZE = 0.76 + 0.9j  # of a face, in that square
 
 
 class View(NamedTuple):
@@ -49,15 +51,16 @@ class View(NamedTuple):
     def cropped_to(self, low: complex, high: complex) -> "View":
         """Cut down to hold these corners, in thirds: ONNX Runtime plans anew for each size."""
         stride, centre, sides, shifts = _STRIDES[self.detector], self.place.origin, [], []
-        spans, offsets = (high - low) / self.spacing, ((high + low) / 2 - centre) / self.spacing
+        pixel = self.place.axis / self.size[0]
+        spans, offsets = (high - low) / pixel, ((high + low) / 2 - centre) / pixel
         for whole, span, offset in zip(
             self.size, (spans.real, spans.imag), (offsets.real, offsets.imag), strict=True
         ):
             sizes = (stride * math.ceil(whole * thirds / 3 / stride) for thirds in (1, 2))
-            sides.append(next((side for side in sizes if side >= span + _CONTEXT), whole))
+            sides.append(next((side for side in sizes if side >= abs(span) + _CONTEXT), whole))
             slack = (whole - sides[-1]) // 2
             shifts.append(min(max(round(offset), -slack), slack))
-        place = Pose(centre + self.spacing * complex(*shifts), self.spacing * sides[0])
+        place = Pose(centre + pixel * complex(*shifts), pixel * sides[0])
         return View(self.detector, (sides[0], sides[1]), place)
 
 
@@ -69,7 +72,12 @@ class Views(NamedTuple):
 
 
 @functools.lru_cache(maxsize=8)
-def views_of(width: int, height: int) -> Views:
+def views_of(width: int, height: int, rotate: int = 0) -> Views:
+    """Of an image that is upright once it is turned clockwise by `rotate` degrees."""
+    centre, across = complex(width, height) / 2, (-1j) ** (rotate // 90)
+    if across.imag:
+        width, height = height, width
+
     def view(detector: str, scale: float, margin: int = 0) -> View:
         stride = _STRIDES[detector]
         # A side that only just spills over a stride is squeezed in.
@@ -78,7 +86,7 @@ def views_of(width: int, height: int) -> Views:
             for side in (width, height)
         )
         scale = min(scale, wide / width, tall / height)
-        return View(detector, (wide, tall), Pose(complex(width, height) / 2, wide / scale))
+        return View(detector, (wide, tall), Pose(centre, across * wide / scale))
 
     longer = max(width, height)
     wide = min(_WIDE_WIDTH / width, _WIDE_LONGEST / longer)
@@ -137,6 +145,10 @@ class Detection(NamedTuple):
         """Clear enough to be a face even if the mesh, which fails on profiles, says no."""
         return self.logit > _SURE_LOGIT
 
+    def shifted(self, pixels: complex) -> "Detection":
+        pose, search = (Pose(each.origin + pixels, each.axis) for each in (self.pose, self.search))
+        return Detection(self.logit, pose, search)
+
 
 class FaceDetector:
     """Detection passes use the wide view and the fine one in turn. With a face in doubt they all
@@ -146,18 +158,25 @@ class FaceDetector:
     It goes by stamps and pixels alone, so a replay searches the same places in the same frames.
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine, self._started_at = engine, -math.inf
+    def __init__(self, engine: Engine, rotate: int = 0) -> None:
+        self._engine, self._rotate, self._started_at = engine, rotate, -math.inf
+        self._travel = 0j  # of the scene since the last pass, in shares of the image
         self._last_view: View | None = None
         self._changes: dict[View, ChangeFinder] = {}
 
-    def is_due(self, next_image_at: float) -> bool:
-        """Whether a pass cannot wait for the next image."""
-        return next_image_at > self._started_at + _PERIOD
+    def follow(self, share: complex) -> None:
+        """The scene has shifted by that share of the image."""
+        self._travel += share
+
+    def is_due(self, next_image_at: float, is_turning: bool) -> bool:
+        """Whether a pass cannot wait for the next image. What a turn brings into view is looked at
+        as it comes, and again as soon as the turn is over."""
+        enough = _TURNED if is_turning else _TURNED / 3
+        return next_image_at > self._started_at + _PERIOD or abs(self._travel) > enough
 
     def next_view(self, size: Size, sure: Sequence[bool], smallest: float) -> View:
         """`sure` has a flag for each tracked face. No face under `smallest` pixels is wanted."""
-        _, wide, fine, finest = views_of(*size)
+        _, wide, fine, finest = views_of(*size, self._rotate)
         if not sure:
             return finest if self._last_view == fine else fine
         fine_is_next = self._last_view == wide or not all(sure)
@@ -170,8 +189,8 @@ class FaceDetector:
 
         `known` are the squares around the tracked faces. Without any, it searches everywhere.
         """
-        near, wide, *_ = views_of(*picture.size)
-        self._started_at, self._last_view = time, view
+        near, wide, *_ = views_of(*picture.size, self._rotate)
+        self._started_at, self._last_view, self._travel = time, view, 0j
         if known:
             changes = self._changes.setdefault(view, ChangeFinder())
             low, high, share = changes.update(picture, _SMALLEST_SEEN * view.spacing, known, time)
@@ -187,7 +206,10 @@ class FaceDetector:
 
 def _read(view: View, boxes: np.ndarray, logits: np.ndarray) -> list[Detection]:
     check_finite(view.detector, boxes, logits)
-    anchors, pixels = anchors_of(view.detector, *view.size), Pose(view.place.origin, view.spacing)
+    anchors, pixels = (
+        anchors_of(view.detector, *view.size),
+        Pose(view.place.origin, view.place.axis / view.size[0]),
+    )
     found: list[Detection] = []
     hits = np.flatnonzero(logits > _MIN_LOGIT)
     points = boxes.reshape(-1, 16)[hits].view(np.complex64)

@@ -1,8 +1,11 @@
-"""Who is in view: one track, with one id, for each face. Ids are never reused."""
+"""Who is in view: one track, with one id, for each face. Ids are never reused, and when it is in
+doubt whose a face is, the face gets a new one."""
 
+import itertools
 import math
 
-from vvad_ros.core.geometry import separation
+from vvad_ros.core.geometry import Pose, separation
+from vvad_ros.faces.appearance import Look
 from vvad_ros.faces.detection import Detection
 from vvad_ros.faces.mesh import MeshFit
 from vvad_ros.faces.track import Track
@@ -10,7 +13,14 @@ from vvad_ros.runtime.engine import SLOTS
 
 _SAME_FACE = 0.4  # two mouths closer than this many face widths are one
 _SAME_SQUARE = 0.3  # the same, for the larger squares around faces
-_SAME_PLACE = 1.0  # a face found this near a lost one takes over its id
+_REACH = 1.2  # face widths; a face that is further from where a track is expected is not its own
+_SAME_PLACE, _OVERLAPPING, _PASSING = 0.6, 0.9, 1.5
+# The most that a look may differ from a track's: after an absence; the same for a detector's rough
+# placing; and where the face has had no time to leave, so that only a hand or a turn can change it.
+_RETURNED, _ROUGHLY, _STAYED = 0.95, 1.4, 2.8
+_UNMISTAKABLE, _FAR = 0.5, 3.0  # so close a likeness counts at this many face widths too
+_A_MOMENT = 0.55  # seconds
+_BENEFIT_OF_DOUBT = 0.5  # seconds for a face that comes out from behind something to look itself
 _WIDER_BY = 1.15  # a face must be this much wider to take another's place, or equals would swap
 _REMEMBERED = 4.0  # seconds; a face that keeps still is seen again within this
 
@@ -44,7 +54,7 @@ class TrackSet:
         for detection in detections:
             for track, square in squares.items():
                 if separation(detection.search, square) < _SAME_SQUARE:
-                    track.seen_at = time
+                    track.confirm(detection, time)
                     break
             else:
                 unmatched.append(detection)
@@ -55,41 +65,130 @@ class TrackSet:
         wanted = [face for face in unmatched if abs(face.pose.axis) >= smallest]
         return sorted(wanted, key=lambda face: -abs(face.pose.axis))[:max_faces]
 
-    def admit(self, detection: Detection, fit: MeshFit | None, time: float) -> None:
-        """Give an unmatched face to a lost track nearby, or else to a new one."""
-        gaps = {track: separation(track.target, (fit or detection).pose) for track in self.tracks}
-        if any(track.fit and gap < _SAME_FACE for track, gap in gaps.items()):
-            return
-        if lost := [track for track, gap in gaps.items() if not track.fit and gap < _SAME_PLACE]:
-            track = min(lost, key=gaps.__getitem__)
+    def correct(self, track: Track, fit: MeshFit, look: Look, time: float, sharp: bool) -> None:
+        """The mesh has found a face where a track is, which may be someone else's.
+
+        Unless the image is `sharp`, a face that looks different gets no new id yet.
+        """
+        distance = track.appearance.distance(look)
+        rivals = [t for t in self.tracks if t is not track and _is_near(t, fit.pose)]
+        rival = min(rivals, key=lambda t: t.appearance.distance(look), default=None)
+        if (
+            rival
+            and not track.fit
+            and rival.fit
+            and separation(rival.target, fit.pose) < _SAME_FACE
+        ):
+            track.miss(time)  # it is behind that face
+        elif rival and distance > max(rival.appearance.distance(look), _RETURNED):
+            track.lose(time)
+            self.admit(fit.as_detection(), fit, look, time, sharp)
+        elif distance <= _limit(track, fit.pose, time) or (track.fit and not sharp):
+            track.apply_mesh_fit(fit, time, look if sharp else None)
+        else:
+            track.lose(time)
+            self.admit(fit.as_detection(), fit, look, time, sharp)
+
+    def admit(
+        self, detection: Detection, fit: MeshFit | None, look: Look, time: float, sharp: bool
+    ) -> None:
+        """Give an unmatched face to the lost track that it looks like, or else to a new one."""
+        pose = (fit or detection).pose
+        for track in self.tracks:
+            gap = separation(track.target, pose) if track.fit else math.inf
+            if fit and gap < _FAR and _has_slipped(track, gap, look):
+                track.lose(time)
+            elif gap < (_SAME_FACE if fit else _REACH):
+                return
+        distances = {t: t.appearance.distance(look) for t in self.tracks if not t.fit}
+        near, least = [t for t in distances if _is_near(t, pose)], _RETURNED if fit else _ROUGHLY
+        alike = [t for t in near if distances[t] <= max(_limit(t, pose, time), least)]
+        alike += [t for t in distances if distances[t] <= _UNMISTAKABLE and _is_near(t, pose, _FAR)]
+        if alike:
+            track = min(alike, key=distances.__getitem__)
             track.apply_detection(detection, time)
+        elif near and not (sharp and fit and fit.sure and _have_waited(near, time)):
+            return
         elif detection.sure or (fit and fit.sure):
+            self.tracks = [track for track in self.tracks if track not in near]
             track = Track(self.next_id, detection, time)
+            track.appearance.add(look)
             self.next_id += 1
             self.tracks.append(track)
         else:
             return
-        track.apply_mesh_fit(fit, time)
+        if fit:
+            track.apply_mesh_fit(fit, time, look)
+        else:
+            track.resume(detection, time)
 
     def assign_slot(self, track: Track) -> None:
         if not track.slot:
             track.slot = min(set(range(1, SLOTS)) - {other.slot for other in self.tracks})
 
     def expire(self, before: float) -> None:
-        self.tracks = [track for track in self.tracks if track.sure or track.seen_at >= before]
+        self.tracks = [track for track in self.tracks if track.sure or track.awaited_at >= before]
 
-    def prune(self, max_faces: int) -> None:
-        """Drop the younger of two tracks on one face, and the smallest faces beyond the cap."""
+    def note_crossings(self, elapsed: float) -> None:
+        followed = [track for track in self.tracks if track.fit]
+        walking = [track for track in followed if track.is_walking]
+        passing = {
+            track
+            for pair in itertools.product(walking, followed)
+            if pair[0] is not pair[1] and separation(pair[0].pose, pair[1].pose) < _PASSING
+            for track in pair
+        }
+        for track in followed:
+            track.pass_by(track in passing, elapsed)
+
+    def is_hidden(self, track: Track) -> bool:
+        """It is lost, and another face is where it is expected."""
+        return not track.fit and any(
+            other.fit and separation(other.pose, track.pose) < _SAME_PLACE for other in self.tracks
+        )
+
+    def prune(self, max_faces: int, time: float) -> None:
+        """Of two tracks on one face, one is lost. The smallest faces beyond the cap are dropped."""
         poses = {track: track.target for track in self.tracks}
         kept: list[Track] = []
-        for track in sorted(self.tracks, key=lambda track: not track.fit):
-            if not track.fit or all(separation(poses[track], poses[k]) > _SAME_FACE for k in kept):
+        for track in sorted((t for t in self.tracks if t.fit), key=lambda t: t.unlikeness):
+            if all(separation(poses[track], poses[other]) > _SAME_FACE for other in kept):
                 kept.append(track)
+            else:
+                track.lose(time)
 
         def claim(track: Track) -> tuple[bool, float]:
             advantage = _WIDER_BY if track.id <= self._newest_kept else 1
             return bool(track.fit), abs(poses[track].axis) * advantage
 
-        best = sorted(kept, key=claim, reverse=True)[:max_faces]
+        best = sorted(self.tracks, key=claim, reverse=True)[:max_faces]
         self.tracks = sorted(best, key=lambda track: track.id)
         self._newest_kept = self.next_id - 1
+
+
+def _is_near(track: Track, pose: Pose, reach: float = _REACH) -> bool:
+    """Whether a face could be that track's."""
+    return separation(track.target, pose) < reach and 0.55 < abs(pose.axis / track.pose.axis) < 1.8
+
+
+def _has_slipped(track: Track, gap: float, look: Look) -> bool:
+    """Whether the flow has left a track's face, which is this one, `gap` face widths away."""
+    if track.meshless and gap < _REACH:
+        return True
+    suspect = gap < _OVERLAPPING or track.unlikeness > _RETURNED
+    return gap >= _SAME_FACE and suspect and track.appearance.distance(look) <= _UNMISTAKABLE
+
+
+def _have_waited(tracks: list[Track], time: float) -> bool:
+    return min(track.doubt(time) for track in tracks) >= _BENEFIT_OF_DOUBT
+
+
+def _limit(track: Track, pose: Pose, time: float) -> float:
+    if track.fit:
+        return _STAYED
+    absent = time - max(track.cut_at, track.seen_at)
+    return (
+        _STAYED
+        if absent <= _A_MOMENT and separation(track.target, pose) < _SAME_PLACE
+        else _RETURNED
+    )
