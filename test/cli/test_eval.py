@@ -38,7 +38,7 @@ def test_figures_and_a_report_that_stands_alone(vvad, corpus):
 def test_stress_adds_every_condition(vvad, corpus):
     done = vvad("eval", corpus, "--stress", "--json", "e.json", "--min-face-width", 200)
     figures = json.loads(Path("e.json").read_text())
-    assert [row["cant_tell"]["value"] for row in figures["stresses"].values()] == [1] * 11
+    assert [row["cant_tell"]["value"] for row in figures["stresses"].values()] == [1] * 12
     assert "photograph spoke in 0.00%" in done.out
 
 

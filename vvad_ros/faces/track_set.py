@@ -14,7 +14,9 @@ from vvad_ros.runtime.engine import SLOTS
 _SAME_FACE = 0.4  # two mouths closer than this many face widths are one
 _SAME_SQUARE = 0.3  # the same, for the larger squares around faces
 _REACH = 1.2  # face widths; a face that is further from where a track is expected is not its own
-_SAME_PLACE, _OVERLAPPING, _PASSING = 0.6, 0.9, 1.5
+_SAME_PLACE = 0.6  # face widths; a lost face this near is where it was expected
+_OVERLAPPING = 0.9  # two faces this near cannot both be seen whole
+_PASSING = 1.5  # from this near, one face may begin to hide another
 # The most that a look may differ from a track's: after an absence; the same for a detector's rough
 # placing; and where the face has had no time to leave, so that only a hand or a turn can change it.
 _RETURNED, _ROUGHLY, _STAYED = 0.95, 1.4, 2.8
@@ -73,12 +75,8 @@ class TrackSet:
         distance = track.appearance.distance(look)
         rivals = [t for t in self.tracks if t is not track and _is_near(t, fit.pose)]
         rival = min(rivals, key=lambda t: t.appearance.distance(look), default=None)
-        if (
-            rival
-            and not track.fit
-            and rival.fit
-            and separation(rival.target, fit.pose) < _SAME_FACE
-        ):
+        taken = rival and rival.fit and separation(rival.target, fit.pose) < _SAME_FACE
+        if taken and not track.fit:
             track.miss(time)  # it is behind that face
         elif rival and distance > max(rival.appearance.distance(look), _RETURNED):
             track.lose(time)

@@ -186,7 +186,7 @@ class FaceTracker:
         """Move every track. Returns those that the flow lost, and the scene's shift if it was
         needed. While the faces move little, the flow follows the camera's motion by itself."""
         tracks = self._tracks.tracks
-        followed = [track for track in tracks if track.fit]
+        followed = [track for track in tracks if track.fit and track.slot]
         self._tracks.note_crossings(elapsed)
         easy = len(followed) == len(tracks) > 0 and all(track.speed < _FAST for track in tracks)
         is_measured = self._is_turning or not easy
@@ -214,12 +214,12 @@ class FaceTracker:
         fitting, fits, detections, looks, unmatched = self._pending
         if fits:
             for track, fit, look in zip(fitting, fits(), looks, strict=True):
-                if fit and look is None:
-                    track.apply_mesh_fit(fit, self.time, None)
-                elif fit and look is not None:
-                    self._tracks.correct(track, fit, look, self.time, not self._is_turning)
-                else:
+                if not fit:
                     track.miss(self.time)
+                elif look is None:
+                    track.apply_mesh_fit(fit, self.time, None)
+                else:
+                    self._tracks.correct(track, fit, look, self.time, not self._is_turning)
         if detections:
             unmatched = self._tracks.match(detections(), self.time, settings.max_faces)
         if fits or detections:

@@ -29,7 +29,7 @@ from vvad_ros.nodes.parameters import warn_of_unknown
 LOSSLESS_DEPTH = 1000  # of a topic of small messages, when a replay outruns its reader
 
 SETTLE = 0.2  # seconds for a subscriber, once seen, to see us too
-DISCOVERY = 4.0  # seconds within which DDS finds the subscribers that exist
+DISCOVERY = 12.0  # seconds within which DDS finds the subscribers; after a crash, it can take 5
 CRASHED = os.EX_SOFTWARE  # the exit status, on which the launch file starts the node again
 
 _MAX_WARNINGS = 100
