@@ -66,7 +66,7 @@ def plot(costs: dict[Scene, tuple[float, float]], path: Path) -> None:
             places = [n + 0.4 * index - 0.2 for n in range(len(scenes))]
             heights = [costs[scene][index] for scene in scenes]
             axes.bar_label(axes.bar(places, heights, 0.4, label=name, color=colour), fmt="%.1f")
-        axes.set_xticks(range(len(scenes)), [str(scene).partition(", ")[2] for scene in scenes])
+        axes.set_xticks(range(len(scenes)), ["\n".join(str(s).split(", ")[1:]) for s in scenes])
         axes.set_title("{}x{}".format(*size))
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_ylabel("CPU a frame, ms (lower is better)")
