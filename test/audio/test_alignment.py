@@ -1,6 +1,6 @@
 import math
 
-from vvad_ros.audio.alignment import Aligner
+from vvad_ros.audio.alignment import Aligner, ClockMatch
 
 
 def test_an_image_waits_for_the_sound_before_it_or_for_its_deadline():
@@ -23,3 +23,14 @@ def test_with_a_negative_offset_it_waits_for_sound_that_is_stamped_after_it():
     assert aligner.release() == []
     aligner.next_sound = 10.5
     assert aligner.release() == ["a"]
+
+
+def test_doubt_ends_with_the_unsteady_delay_that_caused_it():
+    clocks, doubts = ClockMatch(), []
+    delays = [0.0] * 30 + [0.4, 0.9] * 7 + [0.0] * 40
+    for number, delay in enumerate(delays):
+        now = 100 + number / 30
+        clocks.hear(now - 0.02, now, now)
+        clocks.see(now - delay, now)
+        doubts.append(clocks.doubt)
+    assert (max(doubts) > 0, doubts[-1], clocks.fault) == (True, 0, "")

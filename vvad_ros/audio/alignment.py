@@ -92,7 +92,7 @@ class ClockMatch:
         least = min(max(0, start - time), likely)
         one_is_ahead = (start - heard > _AHEAD) != (time - arrival > _AHEAD)
         self._samples.append(_Sample(time, least, likely, one_is_ahead))
-        if not self.settled or self.fault or abs(least) > self._in_step:
+        if not self.settled or self.fault or self.doubt or abs(least) > self._in_step:
             self._judge()
 
     @property
