@@ -56,11 +56,8 @@ class VoiceDetector:
         # Counting samples smooths out jittery stamps; following the stamps slowly stops drift.
         self._end += sound.duration + slip * min(sound.duration, 1)
         self._position += sound.duration
-        broken_up, voices, size = (
-            self._slips.frequent(self._position),
-            [],
-            round(PERIOD * sound.rate),
-        )
+        broken_up = self._slips.frequent(self._position)
+        voices, size = [], round(PERIOD * sound.rate)
         for start in range(0, len(mono), size):
             part, left = mono[start : start + size], max(len(mono) - start - size, 0) / sound.rate
             dead = self._dead_sound.is_dead(part, sound.rate)

@@ -20,6 +20,9 @@ class Pose(NamedTuple):
         """A pose given in pixels, in this frame. The inverse of `place`."""
         return Pose((outer.origin - self.origin) / self.axis, outer.axis / self.axis)
 
+    def shifted(self, pixels: complex) -> "Pose":
+        return Pose(self.origin + pixels, self.axis)
+
     def toward(self, other: "Pose", share: float) -> "Pose":
         return Pose(
             self.origin + share * (other.origin - self.origin),

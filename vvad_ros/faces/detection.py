@@ -146,8 +146,7 @@ class Detection(NamedTuple):
         return self.logit > _SURE_LOGIT
 
     def shifted(self, pixels: complex) -> "Detection":
-        pose, search = (Pose(each.origin + pixels, each.axis) for each in (self.pose, self.search))
-        return Detection(self.logit, pose, search)
+        return Detection(self.logit, self.pose.shifted(pixels), self.search.shifted(pixels))
 
 
 class FaceDetector:

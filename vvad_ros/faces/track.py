@@ -187,13 +187,13 @@ class Track:
 
     def pass_by(self, is_passing: bool, elapsed: float) -> None:
         """While another face may hide it, it learns nothing, and is expected to keep its course."""
-        origin, axis = self._course or self.pose
-        self._course = Pose(origin + self._velocity * elapsed, axis) if is_passing else None
+        course = self._course or self.pose
+        self._course = course.shifted(self._velocity * elapsed) if is_passing else None
 
     def shift(self, pixels: complex) -> None:
-        self.pose = Pose(self.pose.origin + pixels, self.pose.axis)
+        self.pose = self.pose.shifted(pixels)
         if self._course:
-            self._course = Pose(self._course.origin + pixels, self._course.axis)
+            self._course = self._course.shifted(pixels)
 
     def drift(self, elapsed: float) -> None:
         """Someone who was walking goes on doing so while they are hidden."""

@@ -2,7 +2,6 @@
 out, which takes 20 s with Fast DDS, and which only that process could have shortened."""
 
 import contextlib
-import math
 import os
 import time
 from pathlib import Path
@@ -44,24 +43,24 @@ class _Ping:
 
     def __init__(self, node: Node, publisher: Any) -> None:
         name = f"{publisher.node_namespace.rstrip('/')}/{publisher.node_name}"
-        self._node, self._has_answered = node, False
+        self._node = node
         self._call: Any = None
         self._client = node.create_client(GetParameterTypes, f"{name}/get_parameter_types")
-        self._answered_at = -math.inf
+        self._answered_at: float | None = None
 
     def is_alive(self) -> bool:
         if self._call:
             self._client.remove_pending_request(self._call)
         self._call = self._client.call_async(GetParameterTypes.Request())
         self._call.add_done_callback(self._answered)
-        return not self._has_answered or time.monotonic() - self._answered_at < _UNANSWERED
+        return self._answered_at is None or time.monotonic() - self._answered_at < _UNANSWERED
 
     def close(self) -> None:
         self._node.destroy_client(self._client)
 
     def _answered(self, call: Any) -> None:
         if not call.cancelled():
-            self._has_answered, self._answered_at = True, time.monotonic()
+            self._answered_at = time.monotonic()
 
 
 class Publishers:
