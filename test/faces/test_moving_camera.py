@@ -135,7 +135,7 @@ def test_the_flow_goes_on_where_the_mesh_gives_up_on_a_profile(runtime, shared):
     tracker, profiles = FaceTracker(runtime.engine()), []
     for number in range(420):
         faces = tracker.update(capture.read()[1], number / 24, Settings())
-        profiles += [face.visible for face in faces if face.track.meshless]
+        profiles += [face.visible for face in faces if face.track.fit and face.track.fit.rough]
     assert tracker.next_id == 4
     assert len(profiles) > 150 and np.mean(profiles) > 0.75
 

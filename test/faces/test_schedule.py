@@ -82,7 +82,7 @@ def test_a_crowd_shares_its_fits_and_a_full_one_is_spared_the_fine_view(detector
     results = play(detector, (crowd(clip, 8, n) for n in range(1, 61)), start=1 / 30)
     assert all(sum(face.observable for face in result.faces) == 8 for result in results)
     assert 12 <= scans["mesh", 192] <= 20
-    assert (scans["full_range", 352], scans["full_range", 160]) == (0, 4)
+    assert (scans["full_range", 352], scans["full_range", 160]) == (0, 2)
 
 
 def test_a_larger_newcomer_still_takes_a_place_in_a_full_crowd(runtime, clip):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support.scenes import moved, play, scene
+from vvad_ros.core.crops import PATCH_SIZE
 from vvad_ros.core.geometry import Pose
 from vvad_ros.core.pictures import MAX_SIDE, as_picture, open_image
 from vvad_ros.core.sampling import cut_colour, cut_grey
@@ -22,8 +23,8 @@ from vvad_ros.media.encodings import ENCODINGS, picture_of
 from vvad_ros.models.checkpoint import DEFAULT_MODEL
 from vvad_ros.models.face_models import LARGEST_INPUTS
 from vvad_ros.runtime.cuda.engine import TorchRuntime
-from vvad_ros.runtime.cuda.flow import LucasKanade
 from vvad_ros.runtime.device import resolve_device
+from vvad_ros.runtime.engine import FlowInput, MouthInput
 from vvad_ros.settings import Settings
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -90,20 +91,28 @@ def test_cuts_agree_however_far_an_image_file_is_decoded(engine, clip, size, suf
             assert_cuts_agree(engine, picture.reduced(halvings, colour=halvings == 1))
 
 
-def test_flow_agrees_and_finds_nothing_on_a_blank(device, runtime, clip):
+def test_flow_agrees_and_finds_nothing_on_a_blank(engine, runtime, clip):
     grey = cv2.cvtColor(clip[0], cv2.COLOR_BGR2GRAY)
-    later = [moved(grey, 0.3, -0.2), moved(grey, 4, 3), moved(grey, -2, 1, degrees=3), grey * 0]
-    before = np.array([image[30:94, 40:136] for image in (grey, grey, grey, grey * 0)])
-    after = np.array([image[30:94, 40:136] for image in later])
-    points = np.tile([complex(x, y) for x in (30.3, 45, 60) for y in (25, 40.6)], (4, 1))
-    expected, found = runtime.engine().flow(before, after, points, points + 1)
-    inputs = [torch.tensor(patch, device=device) for patch in (before, after)]
-    inputs += [torch.tensor(p.astype(np.complex64), device=device) for p in (points, points + 1)]
-    ends, ours = (output.cpu().numpy() for output in LucasKanade().to(device)(*inputs))
-    assert np.array_equal(ours, found)
-    assert found.all(axis=1).tolist() == [True, True, True, False]
-    assert expected[1] - points[1] == pytest.approx(4 + 3j, abs=0.05)
-    assert ends[:3] == pytest.approx(expected[:3], abs=0.05)
+    later = [moved(grey, 0.3, -0.2), moved(grey, 3, 2), moved(grey, -2, 1, degrees=3)]
+    place = Pose(88 + 58j, PATCH_SIZE[0])  # a pixel of the patch is one of the image
+    points = [complex(x, y) for x in (14.3, 22, 33) for y in (11, 19.6)]
+    asked = [FlowInput(1, place, points, [point + 1 for point in points])]
+
+    def flow(each, before, after):
+        each.set_image(as_picture(before))
+        each.flow(asked)
+        each.read([MouthInput(1, place, 0.04)])
+        each.set_image(as_picture(after))
+        return each.flow(asked)[0]
+
+    reference = runtime.engine()
+    for after in later:
+        (ends, found), (expected, _) = (flow(each, grey, after) for each in (engine, reference))
+        assert all(found)
+        assert ends == pytest.approx(expected, abs=0.05)
+    ends, _ = flow(engine, grey, later[1])
+    assert np.subtract(ends, points) == pytest.approx(3 + 2j, abs=0.05)
+    assert not any(any(flow(each, grey * 0, grey * 0)[1]) for each in (engine, reference))
 
 
 @pytest.mark.parametrize(
@@ -176,9 +185,9 @@ def test_the_devices_programs_mix_in_no_tensor_of_the_host(clip_path):
     places = torch.empty(2, 2, dtype=torch.complex64, device="meta")
     slots, intervals = places.real[:, 0].long(), places.real[:, :1]
     with torch.no_grad():
-        for follow in (True, False):
-            (report,) = engine._step(follow, slots, places.repeat(1, 3), places, intervals)
-            assert report.shape == (2, 8)
+        points = places.repeat(1, 3)
+        assert engine._flow(slots, places, points, points)[0].shape == points.shape
+        assert engine._read(slots, places, intervals)[0].shape == (2, 3)
         for name in runtime.faces:
             assert engine._run_network(name, places, places.real.long())[0].device.type == "meta"
 

@@ -10,11 +10,14 @@ CROP_SIDE = 48  # nose to chin
 # A typical face's box, in the frame of its pose. A box that followed each fit would jitter.
 _BOX_CENTRE, _BOX_WIDTH, _BOX_HEIGHT = -0.3j, 1.0, 1.2
 
-PATCH_SIZE = (96, 64)  # brow to upper lip
+PATCH_SCALE = 36  # pixels a face width; twice as many give the flow no steadier crop
+PATCH_SIZE = (48, 32)  # brow to upper lip
 #: In the frame of the face's pose.
-PATCH_PLACE = Pose(-28j / PIXELS_PER_FACE, PATCH_SIZE[0] / PIXELS_PER_FACE)
-#: The pose's origin in the patch, counted from pixel centres, as optical flow does.
-PATCH_ORIGIN = complex(*PATCH_SIZE) / 2 - PATCH_PLACE.origin * PIXELS_PER_FACE - (0.5 + 0.5j)
+PATCH_PLACE = Pose(-0.39j, PATCH_SIZE[0] / PATCH_SCALE)
+#: The face's pose in its patch, counted from pixel centres, as optical flow does.
+FACE_IN_PATCH = Pose(
+    complex(*PATCH_SIZE) / 2 - PATCH_PLACE.origin * PATCH_SCALE - (0.5 + 0.5j), PATCH_SCALE
+)
 
 
 class Crop(NamedTuple):

@@ -33,9 +33,20 @@ class Pose(NamedTuple):
 IDENTITY = Pose(0j, 1 + 0j)
 
 
+def upright_axis(rotate: int) -> complex:
+    """From left to right, in an image that is upright once it is turned clockwise by `rotate`."""
+    return (-1j) ** (rotate // 90)
+
+
 def separation(a: Pose, b: Pose) -> float:
     """The distance between two origins, in lengths of the longer axis."""
     return abs(a.origin - b.origin) / max(abs(a.axis), abs(b.axis))
+
+
+def size_ratio(a: Pose, b: Pose) -> float:
+    """The longer axis over the shorter."""
+    ratio = abs(a.axis / b.axis)
+    return max(ratio, 1 / ratio)
 
 
 class Region(NamedTuple):

@@ -53,6 +53,14 @@ class Picture(ABC):
     def colour(self, rows: slice = ALL, columns: slice = ALL) -> np.ndarray:
         """BGR, or grey if that is all there is."""
 
+    def shrunk(self, rows: slice, columns: slice, factor: int, colour: bool) -> np.ndarray:
+        """A window with one pixel for each block: the mean of the four in its middle."""
+        return _shrunk(self.colour(rows, columns) if colour else self.grey(rows, columns), factor)
+
+    def samples(self, rows: slice, columns: slice) -> np.ndarray:
+        """A copy of pixels that are far apart, in whichever form is quickest and near to grey."""
+        return self.grey(rows, columns).copy()
+
     def stored_rows(self, rows: slice) -> bytes:
         """A copy of at least those rows, in whichever form is quickest, to compare with another."""
         return self.grey(rows).tobytes()
@@ -77,6 +85,7 @@ class Packing(NamedTuple):
     to_grey: int | None
     to_bgr: int | None
     block: int = 1
+    brightness: int = 1  # the channel that is nearest to it: green, or Y
 
 
 MONO = Packing(None, None)
@@ -84,7 +93,7 @@ BGR = Packing(cv2.COLOR_BGR2GRAY, None)
 RGB = Packing(cv2.COLOR_RGB2GRAY, cv2.COLOR_RGB2BGR)
 BGRA = Packing(cv2.COLOR_BGRA2GRAY, cv2.COLOR_BGRA2BGR)
 RGBA = Packing(cv2.COLOR_RGBA2GRAY, cv2.COLOR_RGBA2BGR)
-YUYV = Packing(cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2BGR_YUY2, block=2)
+YUYV = Packing(cv2.COLOR_YUV2GRAY_YUY2, cv2.COLOR_YUV2BGR_YUY2, block=2, brightness=0)
 UYVY = Packing(cv2.COLOR_YUV2GRAY_UYVY, cv2.COLOR_YUV2BGR_UYVY, block=2)
 BY_CHANNELS = {1: MONO, 3: BGR, 4: BGRA}
 
@@ -107,6 +116,18 @@ class Packed(Picture):
     def colour(self, rows: slice = ALL, columns: slice = ALL) -> np.ndarray:
         window, conversion = _gathered(self._pixels[rows, columns]), self._packing.to_bgr
         return window if conversion is None else cv2.cvtColor(window, conversion)
+
+    def shrunk(self, rows: slice, columns: slice, factor: int, colour: bool) -> np.ndarray:
+        if self.block > 1:  # neighbours share their colour
+            return super().shrunk(rows, columns, factor, colour)
+        window = _shrunk(self._pixels[rows, columns], factor)
+        conversion = self._packing.to_bgr if colour else self._packing.to_grey
+        return window if conversion is None else cv2.cvtColor(window, conversion)
+
+    def samples(self, rows: slice, columns: slice) -> np.ndarray:
+        if self._packing is MONO:
+            return super().samples(rows, columns)
+        return self._pixels[rows, columns, self._packing.brightness].copy()
 
     def stored_rows(self, rows: slice) -> bytes:
         return self._pixels[rows].tobytes()
@@ -149,6 +170,10 @@ def as_picture(image: np.ndarray | Picture) -> Picture:
         raise VvadError(f"an image must be uint8 or uint16, not {image.dtype}: convert it")
     check_size(image.shape[1], image.shape[0])
     return Packed(image, BY_CHANNELS[channels])
+
+
+def _shrunk(window: np.ndarray, factor: int) -> np.ndarray:
+    return cv2.resize(window, None, None, 1 / factor, 1 / factor)
 
 
 def _eight_bits(pixels: np.ndarray) -> np.ndarray:

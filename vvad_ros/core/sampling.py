@@ -21,34 +21,43 @@ def halvings_for(spacing: float) -> int:
     return 0 if spacing <= MAX_SPACING else math.ceil(math.log2(spacing / MAX_SPACING))
 
 
-def cut_grey(picture: Picture, place: Pose, size: Size) -> np.ndarray:
-    """The rectangle whose centre and top edge are `place`. The image's edges repeat outward."""
-    return _cut(picture, place, size, colour=False)
+def cut_grey(picture: Picture, place: Pose, size: Size, quick: bool = False) -> np.ndarray:
+    """The rectangle whose centre and top edge are `place`. The image's edges repeat outward.
+
+    A `quick` cut averages only four of the image's pixels for each of its own, however many it
+    covers, so it is a little noisier.
+    """
+    return _cut(picture, place, size, False, quick)
 
 
-def cut_colour(picture: Picture, place: Pose, size: Size) -> np.ndarray:
+def cut_colour(picture: Picture, place: Pose, size: Size, quick: bool = False) -> np.ndarray:
     """As `cut_grey`, in BGR, and black outside the image, as MediaPipe's models expect."""
-    cut = _cut(picture, place, size, colour=True)
+    cut = _cut(picture, place, size, True, quick)
     return cut if cut.ndim == 3 else cv2.cvtColor(cut, cv2.COLOR_GRAY2BGR)
 
 
-def _cut(picture: Picture, place: Pose, size: Size, colour: bool) -> np.ndarray:
-    shrunk, (width, height) = picture.halvings, picture.size
-    width, height, centre = width >> shrunk, height >> shrunk, place.origin / (1 << shrunk)
-    spacing = place.axis / (size[0] << shrunk)
-    halvings = min(halvings_for(abs(spacing)), min(width, height).bit_length() - 1)
-    block, across, down = max(1 << halvings, picture.block), abs(spacing.real), abs(spacing.imag)
-    columns = _span(centre.real, (across * size[0] + down * size[1]) / 2, block, width)
-    rows = _span(centre.imag, (down * size[0] + across * size[1]) / 2, block, height)
-    window = picture.colour(rows, columns) if colour else picture.grey(rows, columns)
-    for _ in range(halvings):
-        window = cv2.resize(window, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    first = centre - spacing * complex(size[0] - 1, size[1] - 1) / 2
-    first = (first - complex(columns.start, rows.start)) / (1 << halvings) - (0.5 + 0.5j)
-    spacing /= 1 << halvings
-    matrix = np.array(
-        ((spacing.real, -spacing.imag, first.real), (spacing.imag, spacing.real, first.imag))
-    )
+def _cut(picture: Picture, place: Pose, size: Size, colour: bool, quick: bool) -> np.ndarray:
+    (centre, spacing), (wide, tall), (width, height) = place, size, picture.size
+    if shrunk := picture.halvings:
+        width, height = width >> shrunk, height >> shrunk
+        centre, spacing = centre / (1 << shrunk), spacing / (1 << shrunk)
+    spacing /= wide
+    factor = 1 << halvings_for(abs(spacing))
+    while factor > 1 and (factor > width or factor > height):
+        factor >>= 1
+    block, across, down = max(factor, picture.block), abs(spacing.real), abs(spacing.imag)
+    columns = _span(centre.real, (across * wide + down * tall) / 2, block, width)
+    rows = _span(centre.imag, (down * wide + across * tall) / 2, block, height)
+    if factor == 1:
+        window = picture.colour(rows, columns) if colour else picture.grey(rows, columns)
+    else:
+        window = picture.shrunk(rows, columns, factor if quick else 2, colour)
+        for _ in range(0 if quick else factor.bit_length() - 2):
+            window = cv2.resize(window, None, None, 0.5, 0.5)
+    first = centre - spacing * complex(wide - 1, tall - 1) / 2 - complex(columns.start, rows.start)
+    first, spacing = first / factor - (0.5 + 0.5j), spacing / factor
+    x, y = spacing.real, spacing.imag
+    matrix = np.array((x, -y, first.real, y, x, first.imag)).reshape(2, 3)
     border = cv2.BORDER_CONSTANT if colour else cv2.BORDER_REPLICATE
     return cv2.warpAffine(window, matrix, size, None, _WARP, border)
 

@@ -10,6 +10,7 @@ from vvad_ros.core.sampling import Size
 
 _LONGER_SIDE = 64  # of the sketches that are compared
 _FEWEST_ROWS = 16
+_SAMPLES = 2  # along a row, for each pixel of a sketch
 _LEAST_SHIFT = 0.4  # pixels of a sketch; less is within the flow's reach, and within the noise
 _CLEARLY = 6  # grey levels by which a pixel must fit one motion better than the other
 _FEWEST_MOVED = 0.01  # of the pixels; a blank wall has fewer that show any motion
@@ -75,13 +76,14 @@ class _Sketch:
         rows = max(1, _LONGER_SIDE * picture.size[1] // max(picture.size))
         self.size: Size = columns, rows
         self.spacing = complex(picture.size[0] / columns, picture.size[1] / rows)
-        self._rows = picture.grey(
-            slice(min(step, height) // 2, height, step), slice(0, width)
-        ).copy()
+        across = max(1, step // _SAMPLES)
+        self._samples = picture.samples(
+            slice(min(step, height) // 2, height, step), slice(0, width, across)
+        )
 
     @functools.cached_property
     def pixels(self) -> np.ndarray:
-        across = cv2.resize(self._rows, (4 * self.size[0], self.size[1]))
+        across = cv2.resize(self._samples, (_SAMPLES * self.size[0], self.size[1]))
         small = cv2.resize(across, self.size, interpolation=cv2.INTER_AREA)
         return cv2.GaussianBlur(small.astype(np.float32), (3, 3), 0)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from vvad_ros.core.geometry import Pose, separation
+from vvad_ros.core.geometry import Pose, separation, upright_axis
 from vvad_ros.core.pictures import Picture
 from vvad_ros.core.sampling import Size
 from vvad_ros.models.face_models import anchors_of
@@ -30,10 +30,11 @@ _PERIOD = 0.47  # seconds; the longest that a newcomer waits for a detection pas
 _TURNED = 0.1  # of the image
 _SMALLEST_SEEN = 10  # pixels of a view; the full-range detector misses many faces below this
 _NEAR_SHARE = 0.15  # of the image; a face that needs the near view changes more than this
-_MIN_LOGIT = -0.4  # a score of 0.4: low, because the mesh checks every find
-_SURE_LOGIT = 1.0  # a score of 0.73
+_CLOSE_SIDE, _CLOSE_MARGIN = 80, 1.7  # pixels, and over the mesh's square; profiles score best so
+_CLOSE_LOGIT = 0.6  # a score of 0.65
+_CLOSE_REACH = 0.5  # of that square; a face that is further from its centre is another one
+_MIN_LOGIT = -1.0  # a score of 0.27: low, because every find is checked
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
-DETECTED_SIZE = 0.76 + 0.9j  # of a face, in that square
 
 
 class View(NamedTuple):
@@ -74,7 +75,7 @@ class Views(NamedTuple):
 @functools.lru_cache(maxsize=8)
 def views_of(width: int, height: int, rotate: int = 0) -> Views:
     """Of an image that is upright once it is turned clockwise by `rotate` degrees."""
-    centre, across = complex(width, height) / 2, (-1j) ** (rotate // 90)
+    centre, across = complex(width, height) / 2, upright_axis(rotate)
     if across.imag:
         width, height = height, width
 
@@ -112,11 +113,10 @@ class ChangeFinder:
         """
         spacing = max(1, round(smallest / _SAMPLES) >> picture.halvings)
         width, height = (side >> picture.halvings for side in picture.size)
-        pairs = max(1, width // (2 * spacing))  # YUV packs its columns in twos
-        sketch = picture.grey(slice(0, height, spacing), slice(0, 2 * spacing * pairs, spacing))
+        sketch = picture.samples(slice(0, height, spacing), slice(0, width, spacing))
         spacing <<= picture.halvings
         if sketch.shape != self._sketch.shape or time - self._whole_at > _TRUSTED_FOR:
-            self._sketch, self._whole_at = sketch.copy(), time
+            self._sketch, self._whole_at = sketch, time
             return 0j, complex(*picture.size), 1
         changed = (cv2.blur(cv2.absdiff(sketch, self._sketch), (3, 3)) > _NOISE).view(np.uint8)
         for centre, side in known:
@@ -140,11 +140,6 @@ class Detection(NamedTuple):
     pose: Pose  # from the mouth, along the eyes, one face wide
     search: Pose  # where the mesh should look, in pixels
 
-    @property
-    def sure(self) -> bool:
-        """Clear enough to be a face even if the mesh, which fails on profiles, says no."""
-        return self.logit > _SURE_LOGIT
-
     def shifted(self, pixels: complex) -> "Detection":
         return Detection(self.logit, self.pose.shifted(pixels), self.search.shifted(pixels))
 
@@ -167,11 +162,13 @@ class FaceDetector:
         """The scene has shifted by that share of the image."""
         self._travel += share
 
-    def is_due(self, next_image_at: float, is_turning: bool) -> bool:
+    def is_due(self, next_image_at: float, is_turning: bool, is_full: bool) -> bool:
         """Whether a pass cannot wait for the next image. What a turn brings into view is looked at
-        as it comes, and again as soon as the turn is over."""
+        as it comes, and again as soon as the turn is over. With no room for another face, it is
+        only for a larger one, which can wait twice as long."""
         enough = _TURNED if is_turning else _TURNED / 3
-        return next_image_at > self._started_at + _PERIOD or abs(self._travel) > enough
+        period = 2 * _PERIOD if is_full else _PERIOD
+        return next_image_at > self._started_at + period or abs(self._travel) > enough
 
     def next_view(self, size: Size, sure: Sequence[bool], smallest: float) -> View:
         """`sure` has a flag for each tracked face. No face under `smallest` pixels is wanted."""
@@ -201,6 +198,23 @@ class FaceDetector:
             views = [near, view]
         jobs = {v: self._engine.run_network(v.detector, [v.place], v.size, True) for v in views}
         return lambda: _distinct([face for v, job in jobs.items() for face in _read(v, *job()[0])])
+
+
+def start_close_up(
+    engine: Engine, square: Pose, background: bool
+) -> Callable[[], Detection | None]:
+    """Look for one face, at the size and angle that the short-range detector knows best. It finds
+    profiles there that a pass over the whole image misses. Call the result to wait for it."""
+    size = _CLOSE_SIDE, _CLOSE_SIDE
+    view = View("short_range", size, Pose(square.origin, square.axis * _CLOSE_MARGIN))
+    job = engine.run_network(view.detector, [view.place], size, background)
+
+    def finish() -> Detection | None:
+        faces = _distinct(_read(view, *job()[0]))
+        near = (face for face in faces if separation(face.search, square) < _CLOSE_REACH)
+        return next((face for face in near if face.logit > _CLOSE_LOGIT), None)
+
+    return finish
 
 
 def _read(view: View, boxes: np.ndarray, logits: np.ndarray) -> list[Detection]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from vvad_ros.core.geometry import Pose
-from vvad_ros.faces.detection import DETECTED_SIZE, Detection
 from vvad_ros.models.face_models import LIP_PAIRS, MESH, MESH_SIDE, MESH_VECTORS, RIGID_POINTS
 from vvad_ros.runtime.engine import Engine
 from vvad_ros.runtime.faults import check_finite
@@ -17,11 +16,6 @@ _MIN_LOGIT = -1.0  # a face from the front scores over 10, and a profile near 0
 _SURE_LOGIT = 5.0
 _SMALLEST = 12  # pixels; the mesh can shrink onto a speck and stay there
 _WIDTH_PER_SPREAD = 3.5  # a face's width over the 3D spread of its rigid points
-_CHEEK = [
-    complex(x, y)
-    for y, xs in ((-0.55, (-2, -1, 0, 1, 2)), (-0.4, (-2, -1, 0, 1, 2)), (-0.25, (-1.5, 0, 1.5)))
-    for x in (0.11 * x for x in xs)
-]
 
 
 @dataclass(frozen=True)
@@ -30,20 +24,21 @@ class MeshFit:
 
     pose: Pose  # from the mouth, along the eyes, one face wide
     sure: bool  # a face beyond doubt; a hand or a logo can get a weak fit
+    confirmed: bool  # it is sure, or a detector's close-up has found the face too
     search: Pose  # where to give the mesh its next look
     size: complex  # the face's width and height, around the centre of `search`
     rigid: list[complex]
     lips: list[float]  # the lengths of `LIP_PAIRS`
 
-    @classmethod
-    def guessed_from(cls, detection: Detection) -> "MeshFit":
-        """For a profile, which only a detector sees. Its points lie on the eye and the cheek."""
-        search = detection.pose.locate(detection.search)
-        rigid = [search.origin.real + point for point in _CHEEK]
-        return cls(detection.pose, False, search, DETECTED_SIZE * abs(search.axis), rigid, [])
+    @property
+    def rough(self) -> bool:
+        """The mesh failed, and this is a guess from a close-up."""
+        return not self.lips
 
-    def as_detection(self) -> Detection:
-        return Detection(math.inf if self.sure else 0.0, self.pose, self.pose.place(self.search))
+    @property
+    def square(self) -> Pose:
+        """`search`, in pixels."""
+        return self.pose.place(self.search)
 
 
 def fit_meshes(engine: Engine, squares: Sequence[Pose]) -> list[MeshFit | None]:
@@ -79,6 +74,7 @@ def _measure(outputs: Sequence[np.ndarray], square: Pose) -> MeshFit | None:
     return MeshFit(
         pose=square.place(Pose(origin / MESH_SIDE - (0.5 + 0.5j), axis / MESH_SIDE)),
         sure=logit > _SURE_LOGIT,
+        confirmed=logit > _SURE_LOGIT,
         search=Pose((low + high) / 2, _SEARCH_MARGIN * max(size.real, size.imag)),
         size=size,
         rigid=flat[:RIGID_POINTS],

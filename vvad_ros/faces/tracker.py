@@ -11,25 +11,26 @@ from typing import NamedTuple
 import numpy as np
 
 from vvad_ros.core.clock import MAX_INTERVAL, Clock, Tick
-from vvad_ros.core.geometry import Pose
+from vvad_ros.core.geometry import IDENTITY
 from vvad_ros.core.pictures import Picture, as_picture
 from vvad_ros.core.repeats import RepeatFinder
 from vvad_ros.core.sampling import Size, halvings_for
 from vvad_ros.faces.appearance import Look, look_of
 from vvad_ros.faces.camera_motion import CameraMotion
 from vvad_ros.faces.detection import Detection, FaceDetector, View
-from vvad_ros.faces.mesh import MeshFit, fit_meshes, start_mesh_fits
+from vvad_ros.faces.fitting import FaceFitter
+from vvad_ros.faces.mesh import MeshFit
 from vvad_ros.faces.track import MouthReading, Track
 from vvad_ros.faces.track_set import TrackSet
 from vvad_ros.results import Box
-from vvad_ros.runtime.engine import Engine, StepInputs
-from vvad_ros.runtime.faults import check_finite
+from vvad_ros.runtime.engine import Engine, MouthInput
+from vvad_ros.runtime.faults import NotFinite
 from vvad_ros.settings import Settings
 
 MIN_INTERVAL = 0.022  # seconds; lips say nothing new sooner, so at 60 fps every other image is read
 
-_FITS_A_SECOND = 7  # shared by all faces, the neediest first,
-_FITS_A_FACE = 1  # but at least this many for each
+_FITS_A_SECOND = 6  # shared by all faces, the neediest first,
+_FITS_A_FACE = 0.75  # but at least this many for each
 _DETAIL = 96  # pixels a face; what the mesh is shown, and more than a patch holds
 _LOWER_LIP = 0.1j  # in face widths from the upper one
 _FAST = 0.1  # face widths a frame; from this on, the flow needs the camera's motion
@@ -43,14 +44,18 @@ class TrackedFace(NamedTuple):
     visible: bool  # its mouth is followed, large enough and inside the image
 
 
-class _PendingJobs(NamedTuple):
-    """The work that was started on one image, for the next to collect."""
+class _PendingFit(NamedTuple):
+    track: Track
+    result: Callable[[], MeshFit | None]
+    look: Look | None  # if the track needs one
 
-    fitting: list[Track]
-    fits: Callable[[], list[MeshFit | None]] | None = None
-    detections: Callable[[], list[Detection]] | None = None
-    looks: Sequence[Look | None] = ()  # of those tracks, where they need one
-    unmatched: Sequence[Detection] = ()  # the new faces that it found, once it is collected
+
+class _Findings(NamedTuple):
+    """What the last image's jobs have left for this one."""
+
+    unmatched: Sequence[Detection] = ()  # new faces
+    missed: Sequence[Track] = ()  # the mesh was sure of them, and has now failed
+    moved: bool = False  # some fit may have put two tracks on one face
 
 
 class _Plan(NamedTuple):
@@ -135,7 +140,10 @@ class FaceTracker:
 
     def _forget_scene(self, rotate: int = 0) -> None:
         self._tracks.clear()
-        self._detector, self._pending = FaceDetector(self._engine, rotate), _PendingJobs([])
+        self._detector = FaceDetector(self._engine, rotate)
+        self._fitter, self._findings = FaceFitter(self._engine, rotate), _Findings()
+        self._pending_fits: list[_PendingFit] = []
+        self._pending_pass: Callable[[], list[Detection]] | None = None
         self._now, self.time, self._fit_budget = 0.0, -math.inf, 0.0
         self._repeats, self._changed_at, self._resends = RepeatFinder(), 0.0, 0
         self._camera, self._is_turning, self._scene_speed = CameraMotion(), False, 0.0
@@ -145,7 +153,7 @@ class FaceTracker:
         view = self._choose_view(picture.size, now, settings)
         to_fit, fit_budget = self._share_fit_budget(now)
         if self.time > -math.inf:  # a scene's first image has been decoded whole
-            unmatched = self._pending.unmatched
+            unmatched = self._findings.unmatched
             halvings = 0 if unmatched else self._spare_halvings(view)
             picture = picture.reduced(halvings, colour=bool(unmatched or view or to_fit))
         return _Plan(picture, view, to_fit, fit_budget)
@@ -153,7 +161,7 @@ class FaceTracker:
     def _read(self, plan: _Plan, settings: Settings) -> None:
         tracks, elapsed, is_first = self._tracks, self._now - self.time, self.time == -math.inf
         picture, view, to_fit, self._fit_budget = plan
-        was_fitting, unmatched = bool(self._pending.fitting), self._pending.unmatched
+        (unmatched, missed, moved), self._findings = self._findings, _Findings()
         self._engine.set_image(picture)
         self._camera.see(picture)
         self.time = self._now
@@ -166,20 +174,21 @@ class FaceTracker:
         unmatched = [detection.shifted(shift) for detection in unmatched]
         for track in lost:
             track.lose(self.time)
-        lost += [t for t in tracks.tracks if not t.fit and t.urgency(self.time) >= 1]
-        if lost or unmatched or was_fitting or len(tracks.tracks) > settings.max_faces:
+        lost = [t for t in tracks.tracks if t in lost or t in missed or t.cannot_wait(self.time)]
+        if lost or unmatched or moved or len(tracks.tracks) > settings.max_faces:
             self._recover(picture, lost, unmatched, elapsed, settings)
         tracks.expire(self.time - settings.forget_after)
 
-        to_fit = [
-            track for track in to_fit if track.fit and track in tracks.tracks and track not in lost
+        self._pending_fits = [
+            _PendingFit(
+                track,
+                self._fitter.start(track.search, close_up=not track.sure),
+                look_of(picture, track.target) if track.needs_look(self.time) else None,
+            )
+            for track in to_fit
+            if track.fit and track in tracks.tracks and track not in lost
         ]
-        self._pending = _PendingJobs(
-            to_fit,
-            start_mesh_fits(self._engine, [track.search for track in to_fit]) if to_fit else None,
-            self._start_detection(view, picture) if view else None,
-            [look_of(picture, t.target) if t.needs_look(self.time) else None for t in to_fit],
-        )
+        self._pending_pass = self._start_detection(view, picture) if view else None
         self._engine.set_image(None)
 
     def _follow(self, elapsed: float) -> tuple[list[Track], complex]:
@@ -195,13 +204,13 @@ class FaceTracker:
         for track in tracks if is_measured else ():
             track.shift(shift)
             if not track.fit:
-                track.drift(elapsed)
-        if lost := self._step(followed, elapsed, follow=True):
+                track.shift(track.course.drift(track.pose, elapsed))
+        if lost := self._step(followed, elapsed):
             # A face may also keep its place while the scene shifts, if the camera follows it.
             other = -shift if is_measured else (shift := self._camera.shift())
             for track in lost if other else ():
                 track.shift(other)
-            lost = self._step(lost, elapsed, follow=True) if other else lost
+            lost = self._step(lost, elapsed) if other else lost
             for track in lost if is_measured else ():
                 track.shift(shift)
         share = shift / max(self.size)
@@ -211,29 +220,34 @@ class FaceTracker:
 
     def _collect_pending_jobs(self, settings: Settings) -> None:
         """They are the last image's, so it makes no difference whether this one is then refused."""
-        fitting, fits, detections, looks, unmatched = self._pending
-        if fits:
-            for track, fit, look in zip(fitting, fits(), looks, strict=True):
-                if not fit:
-                    track.miss(self.time)
-                elif look is None:
-                    track.apply_mesh_fit(fit, self.time, None)
+        if not (self._pending_fits or self._pending_pass):
+            return
+        tracks, missed, unmatched = self._tracks, [], []
+        for track, result, look in self._pending_fits:
+            if not (fit := result()):
+                if track.sure:
+                    missed.append(track)
                 else:
-                    self._tracks.correct(track, fit, look, self.time, not self._is_turning)
-        if detections:
-            unmatched = self._tracks.match(detections(), self.time, settings.max_faces)
-        if fits or detections:
-            self._pending = _PendingJobs(fitting, unmatched=unmatched)
+                    track.miss(self.time)
+            elif look is None:
+                track.apply_mesh_fit(fit, self.time, None)
+            else:
+                tracks.correct(track, fit, look, self.time, not self._is_turning)
+        if self._pending_pass:
+            unmatched = tracks.match(self._pending_pass(), self.time, settings.max_faces)
+        self._findings = _Findings(unmatched, missed, bool(self._pending_fits))
+        self._pending_fits, self._pending_pass = [], None
 
     def _choose_view(self, size: Size, now: float, settings: Settings) -> View | None:
-        if not self._detector.is_due(now + (now - self.time), self._is_turning):
+        smallest = self._tracks.smallest_wanted(settings.max_faces)
+        if not self._detector.is_due(now + (now - self.time), self._is_turning, smallest > 0):
             return None
-        smallest = 0 if self.left_out else self._tracks.smallest_wanted(settings.max_faces)
-        return self._detector.next_view(size, [t.sure for t in self._tracks.tracks], smallest)
+        confirmed = [track.confirmed for track in self._tracks.tracks]
+        return self._detector.next_view(size, confirmed, 0 if self.left_out else smallest)
 
     def _start_detection(self, view: View, picture: Picture) -> Callable[[], list[Detection]]:
         tracks = self._tracks.tracks
-        known = [track.search for track in tracks] if all(t.sure for t in tracks) else []
+        known = [track.search for track in tracks] if all(t.confirmed for t in tracks) else []
         return self._detector.start(view, picture, known, self.time)
 
     def _share_fit_budget(self, now: float) -> tuple[list[Track], float]:
@@ -261,51 +275,41 @@ class FaceTracker:
         elapsed: float,
         settings: Settings,
     ) -> None:
-        tracks, engine, sharp = self._tracks, self._engine, not self._is_turning
+        tracks, sharp = self._tracks, not self._is_turning
         lost = [t for t in lost if self._is_inside(t.pose.origin) and not tracks.is_hidden(t)]
-        for track, fit in zip(lost, fit_meshes(engine, [t.search for t in lost]), strict=True):
-            if fit and not track.fit:
+        for track in lost:
+            if fit := self._fitter.fit(track.search):
                 tracks.correct(track, fit, look_of(picture, fit.pose), self.time, sharp)
-            elif not track.fit:
+            else:
                 track.miss(self.time)
-        rough = fit_meshes(engine, [detection.search for detection in unmatched])
-        # A second pass, centred by the first, starts the crop where it will stay.
-        fine = iter(fit_meshes(engine, [fit.pose.place(fit.search) for fit in rough if fit]))
-        for detection, fit in zip(unmatched, rough, strict=True):
-            fit = (next(fine) or fit) if fit else None
-            tracks.admit(
-                detection, fit, look_of(picture, (fit or detection).pose), self.time, sharp
-            )
+        for detection in unmatched:
+            if fit := self._fitter.fit(detection.search, is_new=True):
+                tracks.admit(fit, look_of(picture, fit.pose), self.time, sharp)
         tracks.prune(settings.max_faces, self.time)
         uncut = [track for track in tracks.tracks if track.fit and track.cut_at < self.time]
         for track in uncut:
             tracks.assign_slot(track)
+            track.restart()
         self._step(uncut, elapsed, follow=False)
 
-    def _step(self, tracks: list[Track], elapsed: float, follow: bool) -> list[Track]:
+    def _step(self, tracks: list[Track], elapsed: float, follow: bool = True) -> list[Track]:
         """Move, cut and read `tracks`. Returns those that the flow lost."""
         if not tracks:
             return []
-        intervals = [self.time - track.cut_at for track in tracks]
-        moves = [track.next_move(elapsed, follow) for track in tracks]
-        inputs = StepInputs(
-            np.array([track.slot for track in tracks]),
-            np.array([(*move.start, *move.last_motion, *move.pull) for move in moves]),
-            np.array([move.rigid for move in moves]),
-            np.array([[min(interval, MAX_INTERVAL)] for interval in intervals], np.float32),
-        )
-        report, lost = self._engine.step(inputs, follow), []
-        check_finite("mouth", report)
-        for track, move, interval, row in zip(
-            tracks, moves, intervals, report.tolist(), strict=True
-        ):
-            x, y, across, down, followed, *reading = row
-            if not followed:
+        asked, time = [track.flow_input() for track in tracks], self.time
+        lost, moved, mouths = [], [], []
+        for track, inputs, flow in zip(tracks, asked, self._engine.flow(asked), strict=True):
+            if motion := track.motion_in(inputs, flow) if follow else IDENTITY:
+                interval = time - track.cut_at
+                track.move(motion, time, elapsed if follow else 0, self._scene_speed)
+                moved.append((track, interval))
+                mouths.append(MouthInput(track.slot, track.pose, min(interval, MAX_INTERVAL)))
+            else:
                 lost.append(track)
-                continue
-            track.apply_move(
-                move, Pose(complex(x, y), complex(across, down)), self.time, self._scene_speed
-            )
+        readings = self._engine.read(mouths) if mouths else []
+        for (track, interval), reading in zip(moved, readings, strict=True):
+            if not math.isfinite(sum(reading)):
+                raise NotFinite("mouth")
             if interval > MAX_INTERVAL or self._is_stale:
                 track.reading = None
                 self._engine.clear_state(track.slot)
@@ -317,7 +321,7 @@ class FaceTracker:
         upper_lip, axis = track.pose
         visible = (
             track.fit is not None
-            and track.confirmed
+            and not track.obscured
             and not track.blurred
             and abs(axis) >= settings.min_face_width
             and self._is_inside(upper_lip)

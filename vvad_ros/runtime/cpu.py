@@ -24,9 +24,11 @@ from vvad_ros.runtime.engine import (
     FLOW_ITERATIONS,
     FLOW_WINDOW,
     SLOTS,
-    Array,
     Engine,
+    Flow,
+    FlowInput,
     Job,
+    MouthInput,
     MouthModel,
 )
 from vvad_ros.runtime.setup.conversion import converted_model
@@ -44,19 +46,17 @@ Network = Callable[..., Sequence[np.ndarray]]
 
 
 class CpuEngine(Engine):
-    arrays: Any = np
-
     def __init__(self, networks: Mapping[str, Network]) -> None:
         self._networks = networks
         self._helper = ThreadPoolExecutor(1, "vvad_scan")  # its thread ends with the engine
-        self.patches = np.zeros((SLOTS, *PATCH_SIZE[::-1]), np.uint8)
-        self.crops = np.zeros((SLOTS, 0, 0), np.uint8)
-        self.states = np.zeros((SLOTS, 0), np.float32)
+        self._patches = [np.zeros(PATCH_SIZE[::-1], np.uint8)] * SLOTS
+        self._new_patches = self._patches.copy()
+        self.crops: list[np.ndarray] = []
 
     def set_model(self, model: MouthModel) -> None:
-        self.model, self.states = model, np.zeros((SLOTS, model.state_size), np.float32)
-        if self.crops.shape[1:] != model.crop.size[::-1]:
-            self.crops = np.zeros((SLOTS, *model.crop.size[::-1]), np.uint8)
+        self.model, self._states = model, [np.zeros(model.state_size, np.float32)] * SLOTS
+        if not self.crops or self.crops[0].shape != model.crop.size[::-1]:
+            self.crops = [np.zeros(model.crop.size[::-1], np.uint8)] * SLOTS
 
     def set_image(self, picture: Picture | None) -> None:
         self._picture: Any = picture
@@ -75,17 +75,37 @@ class CpuEngine(Engine):
 
         return self._helper.submit(job).result if background else job
 
-    def cut(self, places: Any, size: Size) -> np.ndarray:
-        each = map(Pose, places.origin.ravel().tolist(), places.axis.ravel().tolist())
-        return np.array([cut_grey(self._picture, place, size) for place in each])
+    def flow(self, faces: Sequence[FlowInput]) -> list[Flow]:
+        flows = []
+        for slot, place, points, guesses in faces:
+            patch = self._new_patches[slot] = cut_grey(self._picture, place, PATCH_SIZE, quick=True)
+            both = np.array(points + guesses, np.complex64)
+            pairs, count = both.view(np.float32).reshape(-1, 2), len(points)
+            _, found, _ = cv2.calcOpticalFlowPyrLK(  # it writes over the guesses
+                self._patches[slot], patch, pairs[:count], pairs[count:], None, None, *_FLOW
+            )
+            flows.append((both[count:].tolist(), found.ravel().tolist()))
+        return flows
 
-    def flow(self, before: Array, after: Array, points: Array, guesses: Array) -> tuple[Array, ...]:
-        both = np.array((points, guesses), np.complex64)
-        starts, ends = both[..., None].view(np.float32)
-        found = np.empty((*points.shape, 1), np.uint8)
-        for face in zip(before, after, starts, ends, found, strict=True):
-            cv2.calcOpticalFlowPyrLK(*face, None, *_FLOW)  # it writes to `ends` and `found`
-        return both[1].astype(complex), found.view(bool)[..., 0]
+    def read(self, faces: Sequence[MouthInput]) -> list[list[float]]:
+        for face in faces:
+            self._patches[face.slot] = self._new_patches[face.slot]
+        if not self.model:
+            return [[] for _ in faces]
+        run, _, (place, size, _) = self.model
+        pairs, intervals, states = [], [], []
+        for slot, pose, interval in faces:
+            pairs.append((self.crops[slot], cut_grey(self._picture, pose.place(place), size)))
+            intervals.append((interval,))
+            states.append(self._states[slot])
+        readings, later = run(np.array(pairs), np.array(intervals, np.float32), np.array(states))
+        for number, face in enumerate(faces):
+            self.crops[face.slot], self._states[face.slot] = pairs[number][1], later[number]
+        return readings.tolist()
+
+    def clear_state(self, slot: int) -> None:
+        if self.model:
+            self._states[slot] = self._states[0]
 
 
 class OnnxRuntime(Runtime):

@@ -28,16 +28,7 @@ from vvad_ros.runtime.cpu import OnnxRuntime
 from vvad_ros.runtime.cuda.flow import LucasKanade
 from vvad_ros.runtime.cuda.graphs import Eager, Function, Graph, Pending
 from vvad_ros.runtime.cuda.sampling import Pyramid
-from vvad_ros.runtime.engine import (
-    SLOTS,
-    Array,
-    Engine,
-    Job,
-    MouthModel,
-    StepInputs,
-    coarsest_cut,
-    step,
-)
+from vvad_ros.runtime.engine import SLOTS, Engine, Flow, FlowInput, Job, MouthInput, MouthModel
 
 #: One function's programs, by the number of rows that each takes, from the fewest.
 _Programs = dict[int, Eager | Graph]
@@ -49,20 +40,24 @@ _SINGLE = {"c": np.complex64, "f": np.float32, "i": np.int64}
 
 class TorchEngine(Engine):
     """All its graphs are recorded in `set_model`. None depends on the image's size, a view's size
-    or the number of faces, so no frame waits for a recording."""
+    or the number of faces, so no frame waits for a recording.
 
-    arrays: Any = torch
+    What is recorded never branches on a value or reads one back. It avoids complex `abs` and
+    negation, since torch compiles their CUDA kernels at first use.
+    """
 
     def __init__(self, networks: Mapping[str, nn.Module], device: str, graphs: bool) -> None:
         self._networks, self._device = networks, device
         self._stream = torch.cuda.Stream() if graphs else None
         self._pool = torch.cuda.graph_pool_handle() if graphs else None
         self._network_programs: dict[str, _Programs] = {}
-        self._step_programs: dict[bool, _Programs] = {}
+        self._flow_programs: _Programs = {}
+        self._read_programs: _Programs = {}
         self.set_image(None)
         with self._on_stream():
-            self._flow = LucasKanade().to(device)
-            self.patches = torch.zeros(SLOTS, *PATCH_SIZE[::-1], device=device)
+            self._lucas_kanade = LucasKanade().to(device)
+            self._patches = torch.zeros(SLOTS, *PATCH_SIZE[::-1], device=device)
+            self._new_patches = self._patches.clone()
             self.crops = torch.zeros(SLOTS, 0, 0, device=device)
             self._allocate(_FIRST_CAPACITY)
 
@@ -73,7 +68,7 @@ class TorchEngine(Engine):
             self._stream.wait_stream(torch.cuda.current_stream())  # which brings the weights
         with self._on_stream():
             self.model = model
-            self.states: Tensor = torch.zeros(SLOTS, model.state_size, device=self._device)
+            self._states = torch.zeros(SLOTS, model.state_size, device=self._device)
             if self.crops.shape[1:] != model.crop.size[::-1]:
                 self.crops = torch.zeros(SLOTS, *model.crop.size[::-1], device=self._device)
             self._record()
@@ -104,23 +99,30 @@ class TorchEngine(Engine):
 
         return job
 
-    def step(self, inputs: StepInputs, follow: bool) -> np.ndarray:
-        assert self.model
+    def flow(self, faces: Sequence[FlowInput]) -> list[Flow]:
+        slots, places, points, guesses = map(np.array, zip(*faces, strict=True))
         with self._on_stream():
-            self._load(self._grey, self._picture.grey)
-            self._grey.halve_for(coarsest_cut(inputs, self.model.crop))
-            (report,) = _start(self._step_programs[follow], inputs)()
-        return report
+            self._load_grey(places, PATCH_SIZE)
+            ends, found = _start(self._flow_programs, [slots, places, points, guesses])()
+        return list(zip(ends.tolist(), found.tolist(), strict=True))
+
+    def read(self, faces: Sequence[MouthInput]) -> list[list[float]]:
+        assert self.model
+        slots, poses, intervals = zip(*faces, strict=True)
+        places = np.array([pose.place(self.model.crop.place) for pose in poses])
+        inputs = [np.array(slots), places, np.array(intervals, float)[:, None]]
+        with self._on_stream():
+            self._load_grey(places, self.model.crop.size)
+            (readings,) = _start(self._read_programs, inputs)()
+        return readings.tolist()
 
     def clear_state(self, slot: int) -> None:
         with self._on_stream():
-            super().clear_state(slot)
+            self._states[slot] = 0
 
-    def cut(self, places: Pose, size: Size) -> Tensor:
-        return self._grey.cut(places, size)[..., 0]
-
-    def flow(self, before: Array, after: Array, points: Array, guesses: Array) -> tuple[Array, ...]:
-        return self._flow(before, after, points, guesses)
+    def _load_grey(self, places: np.ndarray, size: Size) -> None:
+        self._load(self._grey, self._picture.grey)
+        self._grey.halve_for(abs(places[:, 1]).max() / size[0])
 
     def _load(self, pyramid: Pyramid, read: Callable[[], np.ndarray]) -> None:
         if pyramid not in self._loaded:
@@ -143,20 +145,16 @@ class TorchEngine(Engine):
         since torch cannot record into a pool that has lost all its graphs.
         """
         self._wait()
-        scans, steps = {}, {}
+        scans = {}
         for network, canvas in LARGEST_INPUTS.items():
             example = [np.ones((1, 2), complex), np.array([canvas])]
             batches = _BATCHES if network == MESH else (1,)
             scans[network] = self._programs(partial(self._run_network, network), example, batches)
-        inputs = StepInputs(
-            np.zeros(1, int),
-            np.ones((1, 6), complex),
-            np.ones((1, RIGID_POINTS), complex),
-            np.ones((1, 1)),
-        )
-        for follow in (True, False):
-            steps[follow] = self._programs(partial(self._step, follow), inputs, _BATCHES)
-        self._network_programs, self._step_programs = scans, steps
+        slots, places = np.zeros(1, int), np.ones((1, 2), complex)
+        points = np.ones((1, RIGID_POINTS), complex)
+        flows = self._programs(self._flow, [slots, places, points, points], _BATCHES)
+        reads = self._programs(self._read, [slots, places, np.ones((1, 1))], _BATCHES)
+        self._network_programs, self._flow_programs, self._read_programs = scans, flows, reads
 
     def _programs(
         self, function: Function, example: Sequence[np.ndarray], batches: Sequence[int]
@@ -165,8 +163,20 @@ class TorchEngine(Engine):
             return dict.fromkeys(batches, Eager(function, self._device))
         return {n: Graph(function, _padded(example, n), self._device, self._pool) for n in batches}
 
-    def _step(self, follow: bool, *inputs: Tensor) -> list[Tensor]:
-        return [step(self, StepInputs(*inputs), follow)]
+    def _flow(
+        self, slots: Tensor, places: Tensor, points: Tensor, guesses: Tensor
+    ) -> Sequence[Tensor]:
+        patches = self._new_patches[slots] = self._grey.cut(places.unbind(1), PATCH_SIZE)[..., 0]
+        return self._lucas_kanade(self._patches[slots], patches, points, guesses)
+
+    def _read(self, slots: Tensor, places: Tensor, intervals: Tensor) -> Sequence[Tensor]:
+        assert self.model
+        self._patches[slots] = self._new_patches[slots]
+        crops = self._grey.cut(places.unbind(1), self.model.crop.size)[..., 0]
+        pairs = torch.stack([self.crops[slots], crops], 1)
+        readings, self._states[slots] = self.model.run(pairs, intervals, self._states[slots])
+        self.crops[slots] = crops
+        return [readings]
 
     def _run_network(self, network: str, rectangles: Tensor, sizes: Tensor) -> Sequence[Tensor]:
         canvas = LARGEST_INPUTS[network]

@@ -27,7 +27,7 @@ class LucasKanade(nn.Module):
     def forward(
         self, before: Tensor, after: Tensor, points: Tensor, guesses: Tensor
     ) -> tuple[Tensor, Tensor]:
-        """See `Engine.flow`."""
+        """Where each patch's points went, sought from `guesses`, and whether each was found."""
         # Whole grey levels around zero are exact in any precision that a GPU may convolve in.
         levels = [torch.stack([before, after]).flatten(0, 1)[:, None] - 128.0]
         for _ in range(FLOW_HALVINGS):
