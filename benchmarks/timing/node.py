@@ -17,12 +17,14 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
 from timing.bench import Bench, cpu_seconds, megabytes, row, table
+from timing.python import stored, watch
 from timing.recordings import jpeg
 from timing.scenes import FPS, LOOP, USUAL
 from vvad_ros.messages.convert import header_time, messages
 from vvad_ros.msg import Speaking
 
 WARM_UP = FPS // 2
+BARE_NODE = Path(__file__).with_name("bare_node.py")
 
 
 class Figures(NamedTuple):
@@ -56,9 +58,26 @@ def measure(bench: Bench) -> None:
                 bench.target(f"{name} MB", figures.megabytes, 200)
         cells = zip(zip(*runs.values(), strict=True), (0, 1, 1, 1, 0), strict=False)
         row(scene, *(" / ".join(f"{value:.{n}f}" for value in values) for values, n in cells))
+    if USUAL in bench.scenes:
+        measure_overhead(bench)
     rclpy.shutdown()
     print(f"\nReady in {np.median(starts):.2f} s, and at worst in {max(starts):.2f} s.")
     bench.target("node, ready in s", max(starts), 1.5)
+
+
+def measure_overhead(bench: Bench) -> None:
+    """What the node adds to the two costs that it cannot avoid. The median of three rounds."""
+    images = [encode(image, "bgr8") for image in bench.footage.frames(USUAL)]
+    path, rounds = stored(bench, USUAL), []
+    for _ in range(3):
+        node = play(bench, images, 2 * LOOP).load
+        library = watch(bench, "cpu", path, USUAL, 2 * LOOP, "--paced")["cpu"] * FPS / 10
+        bare = play(bench, images, 2 * LOOP, bare=True).load
+        rounds.append((node / (library + bare), node, library, bare))
+    ratio, *loads = sorted(rounds)[1]
+    table("The node's own work, in % of a core", "Node", "Paced library", "Bare node", "Ratio")
+    row(*(f"{load:.1f}" for load in loads), f"{ratio:.2f}")
+    bench.target("node, over the paced library and a bare node", ratio, 1.2)
 
 
 def encode(image: np.ndarray, encoding: str) -> Image | CompressedImage:
@@ -71,7 +90,9 @@ def encode(image: np.ndarray, encoding: str) -> Image | CompressedImage:
     return message
 
 
-def play(bench: Bench, images: list[Image | CompressedImage], frames: int) -> Figures:
+def play(
+    bench: Bench, images: list[Image | CompressedImage], frames: int, bare: bool = False
+) -> Figures:
     probe, executor, latencies = rclpy.create_node("benchmark"), SingleThreadedExecutor(), {}
     executor.add_node(probe)
     reliability = ReliabilityPolicy[bench.arguments.camera_qos.upper()]
@@ -96,13 +117,14 @@ def play(bench: Bench, images: list[Image | CompressedImage], frames: int) -> Fi
             spin_until(start + (number + 1) / FPS)
         return stamps
 
-    answers = probe.create_subscription(Speaking, "speaking", heard, 100)
+    probe.create_subscription(Speaking, "speaking", heard, 100)
     executable = Path(get_package_prefix("vvad_ros"), "lib/vvad_ros/vvad_node")
     override = f"qos_overrides./image_raw.subscription.reliability:={bench.arguments.node_qos}"
     options = ["--ros-args", "--log-level", "error", "-p", "device:=cpu", "-p", override]
-    launched, node = time.monotonic(), subprocess.Popen([executable, *options])
+    command = [sys.executable, BARE_NODE] if bare else [executable, *options]
+    launched, node = time.monotonic(), subprocess.Popen(command)
     try:
-        while not (camera.get_subscription_count() and probe.count_publishers(answers.topic_name)):
+        while not (camera.get_subscription_count() and probe.count_publishers("speaking/any")):
             if node.poll() is not None:
                 sys.exit("the node ended")
             time.sleep(0.01)

@@ -76,7 +76,7 @@ class CpuEngine(Engine):
         return self._helper.submit(job).result if background else job
 
     def flow(self, faces: Sequence[FlowInput]) -> list[Flow]:
-        flows = []
+        flows: list[Flow] = []
         for slot, place, points, guesses in faces:
             patch = self._new_patches[slot] = cut_grey(self._picture, place, PATCH_SIZE, quick=True)
             both = np.array(points + guesses, np.complex64)
@@ -84,7 +84,7 @@ class CpuEngine(Engine):
             _, found, _ = cv2.calcOpticalFlowPyrLK(  # it writes over the guesses
                 self._patches[slot], patch, pairs[:count], pairs[count:], None, None, *_FLOW
             )
-            flows.append((both[count:].tolist(), found.ravel().tolist()))
+            flows.append((both[count:].tolist(), found.view(bool).ravel().tolist()))
         return flows
 
     def read(self, faces: Sequence[MouthInput]) -> list[list[float]]:
