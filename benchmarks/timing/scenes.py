@@ -65,6 +65,8 @@ class Footage:
                 turn = (moment + 25 * again) % (2 * len(clip))
                 tiles.append(fill(clip[min(turn, 2 * len(clip) - 1 - turn)], wide, tall))
             image = cv2.vconcat([cv2.hconcat(tiles[n * columns :][:columns]) for n in range(rows)])
+            if moment < number % LOOP:  # or the way back would begin with repeats, which cost less
+                image ^= 1
             yield driven(image, number) if scene.driving else image
 
 

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from support.scenes import moved, play, scene
+from vvad_ros.core.geometry import Pose
 from vvad_ros.detector import SpeakingDetector
+from vvad_ros.faces import detection
+from vvad_ros.faces.fitting import FaceFitter
 from vvad_ros.runtime.cpu import CpuEngine
 from vvad_ros.settings import Settings
 
@@ -103,3 +106,22 @@ def test_a_head_that_moves_is_fitted_more_often_than_a_still_one(detector, clip,
         fits.append(scans["mesh", 192])
     assert fits[0] <= 10
     assert fits[1] >= 14
+
+
+def test_a_weak_find_that_was_no_face_is_not_fitted_in_every_pass(detector, clip, monkeypatch):
+    """A lamp is added to each pass's real detections, in an empty corner."""
+    lamp, read, fit = Pose(560 + 400j, 80), detection._read, FaceFitter.fit
+    checks = []
+
+    def with_lamp(*outputs):
+        return [*read(*outputs), detection.Detection(-0.5, lamp, lamp)]
+
+    def counted(fitter, square, is_new=False):
+        checks.append(square == lamp)
+        return fit(fitter, square, is_new)
+
+    monkeypatch.setattr(detection, "_read", with_lamp)
+    monkeypatch.setattr(FaceFitter, "fit", counted)
+    results = play(detector, (scene((640, 480), (image, 0, 0, 2)) for image in clip[:90]))
+    assert all(len(result.faces) == 1 for result in results)
+    assert sum(checks) == 1

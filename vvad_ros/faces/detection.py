@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ _CLOSE_SIDE, _CLOSE_MARGIN = 80, 1.7  # pixels, and over the mesh's square; prof
 _CLOSE_LOGIT = 0.6  # a score of 0.65
 _CLOSE_REACH = 0.5  # of that square; a face that is further from its centre is another one
 _MIN_LOGIT = -1.0  # a score of 0.27: low, because every find is checked
+_REJECTED_FOR = 4.0  # seconds for which a weak find that was no face is not checked again
 _SEARCH_MARGIN = 1.3  # from a detector's box to the square that the mesh likes
 
 
@@ -157,10 +159,15 @@ class FaceDetector:
         self._travel = 0j  # of the scene since the last pass, in shares of the image
         self._last_view: View | None = None
         self._changes: dict[View, ChangeFinder] = {}
+        self._rejected = deque[tuple[Pose, float]](maxlen=8)
 
     def follow(self, share: complex) -> None:
         """The scene has shifted by that share of the image."""
         self._travel += share
+
+    def reject(self, detection: Detection, time: float) -> None:
+        """It was checked, and is no face. A lamp or a coat would be found in every pass."""
+        self._rejected.append((detection.search, time))
 
     def is_due(self, next_image_at: float, is_turning: bool, is_full: bool) -> bool:
         """Whether a pass cannot wait for the next image. What a turn brings into view is looked at
@@ -197,7 +204,13 @@ class FaceDetector:
             self._changes.clear()
             views = [near, view]
         jobs = {v: self._engine.run_network(v.detector, [v.place], v.size, True) for v in views}
-        return lambda: _distinct([face for v, job in jobs.items() for face in _read(v, *job()[0])])
+        rejected = [place for place, at in self._rejected if known and time - at < _REJECTED_FOR]
+
+        def finish() -> list[Detection]:
+            faces = _distinct([face for v, job in jobs.items() for face in _read(v, *job()[0])])
+            return [face for face in faces if face.logit > 0 or not _is_among(face, rejected)]
+
+        return finish
 
 
 def start_close_up(
@@ -241,6 +254,10 @@ def _read(view: View, boxes: np.ndarray, logits: np.ndarray) -> list[Detection]:
 def _distinct(found: list[Detection]) -> list[Detection]:
     faces: list[Detection] = []
     for face in sorted(found, key=lambda face: -face.logit):
-        if all(separation(face.search, other.search) > 0.5 for other in faces):
+        if not _is_among(face, [other.search for other in faces]):
             faces.append(face)
     return faces
+
+
+def _is_among(face: Detection, squares: Sequence[Pose]) -> bool:
+    return any(separation(face.search, square) <= 0.5 for square in squares)

@@ -285,6 +285,8 @@ class FaceTracker:
         for detection in unmatched:
             if fit := self._fitter.fit(detection.search, is_new=True):
                 tracks.admit(fit, look_of(picture, fit.pose), self.time, sharp)
+            elif all(track.confirmed for track in tracks.tracks):  # or it may be a hidden one's
+                self._detector.reject(detection, self.time)
         tracks.prune(settings.max_faces, self.time)
         uncut = [track for track in tracks.tracks if track.fit and track.cut_at < self.time]
         for track in uncut:
