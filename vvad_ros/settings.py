@@ -9,7 +9,7 @@ from vvad_ros.errors import VvadError
 from vvad_ros.models.architectures import ARCHITECTURES, DEFAULT
 
 DEVICES = ("auto", "cpu", "cuda")
-FRESH_STEPS, ADAPTING_STEPS = 16000, 400
+FRESH_STEPS, ADAPTING_STEPS = 12000, 400
 MOST_FACES = 32
 MAX_AUDIO_OFFSET = 2  # seconds
 

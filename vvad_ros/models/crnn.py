@@ -33,13 +33,18 @@ class StreamingCrnn(StoredNetwork):
 
     preprocessing = MOUTH.preprocessing
 
-    def __init__(self, width: int = 16, state_size: int = 96, sees_cover: int = 0) -> None:
-        """Without `sees_cover`, it takes every mouth to be in plain view."""
-        super().__init__("crnn", width=width, state_size=state_size, sees_cover=sees_cover)
+    def __init__(
+        self, width: int = 16, state_size: int = 96, sees_cover: int = 0, slim: int = 0
+    ) -> None:
+        """Without `sees_cover`, it takes every mouth to be in plain view. A `slim` one lacks the
+        costliest convolution. The defaults are for checkpoints that name neither."""
+        super().__init__(
+            "crnn", width=width, state_size=state_size, sees_cover=sees_cover, slim=slim
+        )
         self.trunk = nn.Sequential(
             *_block(2, width, size=5, stride=2),
             *_block(width, 2 * width, stride=2),
-            *_block(2 * width, 2 * width),
+            *([] if slim else _block(2 * width, 2 * width)),
             *_block(2 * width, 4 * width, stride=2),
             *_block(4 * width, 4 * width),
             *_block(4 * width, 4 * width, stride=2),

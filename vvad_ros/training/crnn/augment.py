@@ -6,13 +6,13 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from vvad_ros.core.crops import CROP_SIDE
 from vvad_ros.datasets.crop_store import STORED_SIDE
+from vvad_ros.training.crnn.acting import chewing, laughing, smiling, yawning
+from vvad_ros.training.crnn.camera import compressed, photographed, recut, shaded, smeared
 from vvad_ros.training.crnn.randomness import (
     BatchRandom,
     axes,
     background,
-    sample,
     scenery,
     sliding,
     spread,
@@ -20,18 +20,23 @@ from vvad_ros.training.crnn.randomness import (
 
 _Change = Callable[[Tensor, BatchRandom], Tensor]
 
+_ACTED_SHARES = {chewing: 0.08, laughing: 0.04, yawning: 0.06}
+_DISGUISED_SHARE = 0.0
 _COVERED_SHARE = 0.12
+_SHADED_SHARE = 0.16
+_SMEARED_SHARE = 0.33
 _COMPRESSED_SHARE = 0.18
 
-_CELLS = 7  # a side, in the mesh that warps a crop
-_BLOCK = 6  # pixels: a JPEG block on a face of the usual size
-_DIM_SHARE = 0.15
-_EDGE_SHARE = 0.12
 
-
-def augment(crops: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor]:
-    """Stored crops in. Out come live-sized ones, and the share of the lips hidden in each."""
+def augment(crops: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor, Tensor]:
+    """Stored crops in. Out come live-sized ones, the share of the lips hidden in each, and which
+    sequences' lips no longer move as the mesh measured them."""
     pictures = crops / 255
+    if _DISGUISED_SHARE:
+        _change_some(pictures, disguised, _DISGUISED_SHARE, random)
+    acted = torch.zeros(len(crops), dtype=torch.bool, device=random.device)
+    for act, share in _ACTED_SHARES.items():
+        acted |= _change_some(pictures, act, share, random)
     for change, share in ((smiling, 0.25), (cut_out, 0.18), (turned, 0.31), (crowded, 0.12)):
         _change_some(pictures, change, share, random)
 
@@ -41,25 +46,29 @@ def augment(crops: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor]:
     hidden = torch.zeros(crops.shape[:2], device=random.device)
     hidden[rows] = shares * kept[..., 0, 0]
 
+    _change_some(pictures, shaded, _SHADED_SHARE, random)
+    _change_some(pictures, smeared, _SMEARED_SHARE, random)
     pictures = recut(pictures, random)
     _change_some(pictures, compressed, _COMPRESSED_SHARE, random)
-    return photographed(pictures, random), hidden
+    return photographed(pictures, random), hidden, acted
 
 
-def _change_some(pictures: Tensor, change: _Change, share: float, random: BatchRandom) -> None:
-    """`share` is of the sequences."""
+def _change_some(pictures: Tensor, change: _Change, share: float, random: BatchRandom) -> Tensor:
+    """`share` is of the sequences. Returns whether each was changed."""
     rows, kept, theirs = random.some_sequences(share)
     before = pictures.index_select(0, rows)
     pictures.index_copy_(0, rows, change(before, theirs).where(kept, before))
+    return kept.new_zeros(len(pictures)).index_copy_(0, rows, kept.flatten())
 
 
-def smiling(pictures: Tensor, random: BatchRandom) -> Tensor:
-    """Pull the corners of the mouth up and out or, less often, down and in."""
+def disguised(pictures: Tensor, random: BatchRandom) -> Tensor:
+    """Toward the skin, nose and beard of the next sequence's face, which makes a new person."""
     x, y = axes(STORED_SIDE, random.device)
-    smile = random.uniform(-0.3, 1) * (0.7 + 0.3 * random.wander(20))
-    pull = smile * (-((x / 22) ** 2) - (y / 14) ** 2).exp()
-    places = torch.stack([x * (1 - 0.3 * pull), y + 7 * pull * (x / 14) ** 2], dim=2)
-    return sample(pictures, places / (STORED_SIDE / 2))
+    faces = pictures.mean(dim=1, keepdim=True) + 0.05
+    around_lips = 1 - (-((x / 15) ** 4) - ((y - 2) / 9) ** 4).exp()
+    other = faces.roll(1, 0)
+    other = other * faces.mean(dim=(2, 3), keepdim=True) / other.mean(dim=(2, 3), keepdim=True)
+    return (pictures * (other / faces) ** (random.uniform(0.3, 0.9) * around_lips)).clamp(max=1)
 
 
 def turned(pictures: Tensor, random: BatchRandom) -> Tensor:
@@ -110,10 +119,9 @@ def crowded(pictures: Tensor, random: BatchRandom) -> Tensor:
 def covered(pictures: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor]:
     """A hand, a mask or a cup that comes and goes. Also the share of the lips that it hides."""
     x, y = axes(STORED_SIDE, random.device)
-    frame = torch.arange(random.length, device=random.device).view(1, -1, 1, 1)
     start = random.uniform(-0.8, 0.8) * random.length
     stop = start.relu() + random.uniform(0.2, 1.2) * random.length
-    away = ((start - frame).relu() + (frame - stop).relu()) * random.uniform(6, 30)
+    away = ((start - random.frames).relu() + (random.frames - stop).relu()) * random.uniform(6, 30)
     angle, sway = random.uniform(-0.3, 3.4), random.mostly_small(3)
     right = random.uniform(-8, 8) + away * angle.cos() + sway * random.wander(6)
     down = random.uniform(0, 12) + away * angle.sin() + sway * random.wander(6)
@@ -148,80 +156,3 @@ def _material(face: Tensor, random: BatchRandom) -> Tensor:
     )
     plain = tone * (1 - random.mostly_small(0.8) * grooves)
     return (plain + marks * random.sometimes(0.8)).clamp(0, 1)
-
-
-def recut(pictures: Tensor, random: BatchRandom) -> Tensor:
-    """Stored crops in, live-sized crops out: mirrored, misplaced and bent."""
-    x, y = (steps * (CROP_SIDE - 1) / (_CELLS - 1) for steps in axes(_CELLS, random.device))
-    x, y = _misplace(x, y, random)
-    x, y = x * (1 - 2 * random.sometimes(0.5)) + _bend(random), y + _bend(random)
-    places = spread(torch.stack([x, y], dim=2) / (STORED_SIDE / 2), CROP_SIDE)
-    # Past the image's lower edge, the tracker repeats the last row.
-    edge = (random.uniform(12, 24) + random.uniform(0, 5) * random.wander(6)).clamp(min=9)
-    edge = torch.where(random.sometimes(_EDGE_SHARE), edge, STORED_SIDE)
-    places[:, :, 1].clamp_(max=edge / (STORED_SIDE / 2))
-    return sample(pictures, places)
-
-
-def _misplace(x: Tensor, y: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor]:
-    """The tracker's errors: a fixed offset, drift, jitter and the odd jump."""
-    drift, jitter = random.mostly_small(2), random.mostly_small(0.4)
-    jumps = random.sometimes(0.2) & random.some_frames(0.02)
-
-    def motion() -> Tensor:
-        jumped = (3 * jumps * random.jitter()).cumsum(dim=1)
-        return drift * random.wander(8) + jitter * random.jitter() + jumped
-
-    tilting = random.sometimes(0.25) * random.uniform(0, 0.07)  # a head, or a photograph
-    x = x * (random.ratio(0.9, 1.1) + tilting * random.wander(6))
-    y = y * (1 + tilting * (random.wander(6) + y / 40 * random.wander(6)))
-    scale = random.ratio(0.82, 1.2) * (0.012 * motion()).exp()
-    angle = random.uniform(-0.2, 0.2) + 0.015 * motion()
-    cos, sin = scale * angle.cos(), scale * angle.sin()
-    return (
-        cos * x - sin * y + random.uniform(-3.5, 3.5) + motion(),
-        sin * x + cos * y + random.uniform(-3.5, 3.5) + motion(),
-    )
-
-
-def _bend(random: BatchRandom) -> Tensor:
-    """Another face's proportions, and the parallax of a head that moves."""
-    moving = random.mostly_small(1.2) * random.wander(10, cells=3)
-    return spread(random.mostly_small(2.2) * random.pattern(4), _CELLS) + spread(moving, _CELLS)
-
-
-def compressed(pictures: Tensor, random: BatchRandom) -> Tensor:
-    """Round the cosine transform of each block, as JPEG does."""
-    order = torch.arange(CROP_SIDE, device=random.device)
-    block, wave = order // _BLOCK, order % _BLOCK
-    basis = (math.pi * (wave + 0.5) * wave[:, None] / _BLOCK).cos() * (block == block[:, None])
-    basis = basis / basis.norm(dim=1, keepdim=True)
-    step = random.uniform(2, 14) / 255 * (1 + 0.4 * (wave + wave[:, None]))
-    return basis.T @ ((basis @ (pictures @ basis.T) / step).round() * step @ basis)
-
-
-def photographed(pictures: Tensor, random: BatchRandom) -> Tensor:
-    """Other light, a far face, motion blur that comes and goes, and noise. Returns 0 to 255."""
-    dim = random.sometimes(_DIM_SHARE)
-    shade = (
-        random.mostly_small(0.5) * random.pattern(3) + random.mostly_small(0.03) * random.jitter()
-    )
-    shade = shade + random.mostly_small(0.08) * random.wander(8, cells=3)
-    gain = 255 * torch.where(dim, random.ratio(0.25, 0.6), random.ratio(0.5, 1.15))
-    pictures = torch.addcmul(pictures, pictures * (1 - pictures), random.uniform(-0.7, 0.9))
-    pictures = pictures.mul_(spread(shade.exp() * gain, CROP_SIDE)).clamp_(max=255)
-
-    softness = 0.25 + random.mostly_small(1.4)
-    grain = torch.where(dim, random.uniform(1, 5), random.mostly_small(7) * random.sometimes(0.6))
-    pictures.addcmul_(random.jitter(CROP_SIDE), grain * softness.clamp(min=0.7))
-    x, y = axes(CROP_SIDE, random.device)
-    # A little blur, taken the other way, sharpens: resampling has softened the stored crop.
-    sharpen = torch.where(random.sometimes(0.35), random.uniform(1, 1.8), 0)
-    softness = torch.where(sharpen > 0, 0.6, softness)
-
-    def kernel() -> Tensor:
-        smear = (random.mostly_small(0.8) * random.wander(3)).relu()
-        blur = ((x - y) ** 2 / (-2 * (softness**2 + smear**2))).clamp_(min=-30).softmax(dim=-1)
-        return blur.lerp_((x == y).float(), sharpen)
-
-    return (kernel() @ pictures @ kernel().mT).clamp_(0, 255).round_()

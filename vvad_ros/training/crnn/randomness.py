@@ -18,6 +18,11 @@ class BatchRandom:
     def __init__(self, batch: int, length: int, device: torch.device) -> None:
         self.batch, self.length, self.device = batch, length, device
 
+    @property
+    def frames(self) -> Tensor:
+        """Each frame's number."""
+        return torch.arange(self.length, device=self.device).view(1, -1, 1, 1)
+
     def uniform(self, low: float, high: float) -> Tensor:
         return low + (high - low) * torch.rand(self.batch, 1, 1, 1, device=self.device)
 

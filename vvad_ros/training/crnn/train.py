@@ -55,7 +55,7 @@ def _fit(base: Path | None, job: TrainingJob) -> dict[str, Summary]:
     settings, (training, held, _) = job.settings, job.holdout
     sampler = Sampler(job.store, training, settings.seed)
     torch.manual_seed(settings.seed)
-    crnn = StreamingCrnn.load(base) if base else StreamingCrnn(sees_cover=1)
+    crnn = StreamingCrnn.load(base) if base else StreamingCrnn(sees_cover=1, slim=1)
     plan = Plan(settings.steps, settings.batch, settings.seed, adapting=bool(base))
     fit_crnn(crnn, sampler, plan, job.group, job.resume)
     if job.group.rank:

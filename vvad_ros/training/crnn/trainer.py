@@ -180,11 +180,11 @@ def loss_on(crnn: StreamingCrnn, batch: Batch) -> Tensor:
     """Asking the trunk for the lips' shape and motion, which the mesh gives for every frame,
     teaches it more than one label a frame could."""
     device, (count, length) = batch.crops.device, batch.speaking.shape
-    crops, hidden = augment(batch.crops, BatchRandom(count, length, device))
+    crops, hidden, acted = augment(batch.crops, BatchRandom(count, length, device))
     with torch.autocast(device.type, torch.bfloat16, _has_bfloat16(device), cache_enabled=False):
         logits, lips, cover, _ = crnn.sequences(crops, batch.intervals[:, 1:])
     weights = batch.weights * edge_weights(batch.speaking) * (1 - hidden)
-    true_lips = batch.lips.where(hidden[..., None] < _IN_VIEW, torch.nan)
+    true_lips = batch.lips.where(((hidden < _IN_VIEW) & ~acted[:, None])[..., None], torch.nan)
     # No label says when a real hand hides a silent mouth, so the network may insist that one does.
     doubt = F.pad(cover.detach().sigmoid(), (1, 0)) * (1 - batch.speaking)
     cover_weights = (hidden > _COVERED) + (hidden < _IN_VIEW) * (1 - doubt)
