@@ -13,8 +13,10 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Face.msg
   msg/FusedSpeaking.msg
   msg/Speaking.msg
+  msg/SpeakingLips.msg
   msg/Turn.msg
   msg/VoiceActivity.msg
+  msg/VoiceCues.msg
   DEPENDENCIES builtin_interfaces sensor_msgs std_msgs
 )
 

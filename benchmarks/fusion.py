@@ -64,8 +64,7 @@ def conditions(people: Sequence[WatchedClip], random: np.random.Generator) -> di
 class Bench:
     def __init__(self, people: Sequence[WatchedClip], settings: FusionSettings) -> None:
         self._talkers = [person for person in people if person.clip.speech]
-        self._settings, self._voices = settings, VoiceDetector()
-        self._fuser = Fuser(settings)
+        self._settings, self._voices = settings, VoiceDetector(fusion_model=settings.fusion_model)
         self._random = np.random.default_rng(0)
 
     def score(self, trials: Sequence[Case]) -> dict[str, float]:
@@ -95,7 +94,7 @@ class Bench:
 
     def _run(self, trial: Case) -> Iterator[tuple[str, np.ndarray]]:
         """Each system's flags on the scored frames of each face."""
-        times, seen, fuser = trial.scene.times, trial.scene.seen(), self._fuser
+        times, seen, fuser = trial.scene.times, trial.scene.seen(), Fuser(self._settings)
         half = len(times) // 2
         self._voices.reset()
         voices = self._voices.update(self._sound(trial))
@@ -105,7 +104,6 @@ class Bench:
             voices, audio[half:] = voices[: latest[half]], False
         if trial.lost == "video":
             seen[half:] = [Speaking()] * (len(seen) - half)
-        fuser.latch(None)
         fused = []
         for result, now, first, last in zip(seen, times, [-1, *latest], latest, strict=False):
             for voice in voices[first + 1 : last + 1]:

@@ -125,11 +125,11 @@ class SpeakingDetector:
         regions = parse_regions(settings.regions)
         region = region_at(regions, box.centre(*self._tracker.size)) if regions else ""
         if visible and track.reading:
-            probability, opening, covered = track.reading
+            probability, opening, covered, lips = track.reading
             state = self._filters[track.id]
             speaking = state.update(probability, covered, self._tracker.time, settings)
             if speaking is not None:
-                return Face(track.id, speaking, probability, True, box, opening, region)
+                return Face(track.id, speaking, probability, True, box, opening, region, lips)
         return Face(track.id, False, 0.0, False, box, region=region)
 
     def _set_model(self, name: str) -> None:

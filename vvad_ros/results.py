@@ -1,8 +1,8 @@
 """What the detector, the audio VAD and the fusion say. The ROS messages mirror these."""
 
 import math
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 SPEAKING, SILENT, CANT_TELL = "speaking", "silent", "can't tell"
 OFF_SCREEN = 0  # in place of a face's id
@@ -33,6 +33,13 @@ class Face:
     box: Box
     mouth_opening: float = 0.0  # the gap between the lips, in face widths
     region: str = ""
+    #: The shape and motion of its lips, for the fusion. No record or `Face` message has it.
+    lips: tuple[float, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Those that records and messages have."""
+        return {name: value for name, value in vars(self).items() if name != "lips"}
 
     @property
     def state(self) -> str:
@@ -61,6 +68,13 @@ class Speaking:
         return any(face.observable for face in self.faces)
 
 
+class Cues(NamedTuple):
+    """How the lips that make a voice should be moving, over its last few steps."""
+
+    model: str  # a hash of the fusion model that made them
+    values: tuple[float, ...]
+
+
 class Voice(NamedTuple):
     """What an audio VAD says of the sound up to `time`."""
 
@@ -68,6 +82,7 @@ class Voice(NamedTuple):
     active: bool
     probability: float
     level: float = math.nan  # dB of full scale from 300 to 3400 Hz; NaN if unknown
+    cues: Cues | None = None
 
     @property
     def muted(self) -> bool:
@@ -91,3 +106,5 @@ class Fused(Speaking):
     uses_video: bool = False
     uses_audio: bool = False
     turns: tuple[Turn, ...] = ()  # those that started or ended just now
+    #: The seconds by which the sound's stamps are early, as set or as found; `None` if neither.
+    audio_offset: float | None = field(default=None, compare=False)

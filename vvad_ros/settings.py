@@ -210,6 +210,9 @@ class AudioNodeSettings(Options):
         "", "Record from this device, not the audio topic: default, a number, or part of a name."
     )
     audio_format: str = _audio_format()
+    fusion_model: str = option(
+        "default", "The fusion node's model, which also turns the voice into cues."
+    )
 
 
 @dataclass(frozen=True)
@@ -217,10 +220,14 @@ class FusionSettings(Options):
     fusion_model: str = option("default", "The shipped fusion model, or the path of a checkpoint.")
     audio_offset: float = option(
         0.0,
-        "This is added to the audio's stamps. Make it negative if they lag the camera's.",
+        "This is added to the audio's stamps. Make it negative if they lag the camera's. With 0, "
+        "the fusion finds it.",
         unit="s",
         limits=(-MAX_AUDIO_OFFSET, MAX_AUDIO_OFFSET),
         live=True,
+    )
+    find_offset: bool = option(
+        True, "Set false to take an audio_offset of 0 as it stands.", live=True
     )
     min_turn: float = option(
         0.15,

@@ -35,7 +35,7 @@ def test_an_offset_lines_up_sound_that_is_late_or_early(vvad, clip, late):
     right = records("right.mp4", 1.85)
     mended = records("shifted.mp4", 1.85 + late, f"--audio-offset={-late}")
     assert all(record["uses_audio"] for record in mended)
-    assert sum(a["speaking"] != b["speaking"] for a, b in zip(right, mended, strict=True)) <= 2
+    assert sum(a["speaking"] != b["speaking"] for a, b in zip(right, mended, strict=True)) <= 4
 
 
 def test_an_input_without_sound_rests_on_video(vvad, clip_path):

@@ -53,9 +53,10 @@ def test_the_manuals_import_paths_give_what_the_api_does(module):
 def test_its_networks_give_the_same_numbers():
     ramp = (torch.arange(2 * 48 * 48).view(1, 2, 48, 48) % 251).byte()
     readings, _ = load("crnn.safetensors")(ramp, torch.full((1, 1), 0.04), torch.zeros(1, 4))
-    assert readings[0].tolist() == pytest.approx([0.4387, 0.0299, 0.4406], abs=2e-4)
+    assert readings[0, :3].tolist() == pytest.approx([0.4387, 0.0299, 0.4406], abs=2e-4)
     fusion = FusionNetwork.load(STORED / "fusion.safetensors")
-    probability, _ = fusion(torch.linspace(-0.2, 0.2, 12)[None], torch.zeros(1, 4))
+    evidence = torch.cat([torch.linspace(-0.2, 0.2, 12), torch.ones(5)])  # it reads no synchrony
+    probability, _ = fusion(evidence[None], torch.zeros(1, 4))
     assert probability.item() == pytest.approx(0.3870, abs=2e-4)
 
 

@@ -187,7 +187,7 @@ def test_the_devices_programs_mix_in_no_tensor_of_the_host(clip_path):
     with torch.no_grad():
         points = places.repeat(1, 3)
         assert engine._flow(slots, places, points, points)[0].shape == points.shape
-        assert engine._read(slots, places, intervals)[0].shape == (2, 3)
+        assert engine._read(slots, places, intervals)[0].shape == (2, 11)
         for name in runtime.faces:
             assert engine._run_network(name, places, places.real.long())[0].device.type == "meta"
 

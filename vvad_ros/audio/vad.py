@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from vvad_ros.audio.channels import DeadSoundFinder, Mixer
+from vvad_ros.audio.cues import WINDOW, CueMaker, spectrum_of
 from vvad_ros.audio.resampling import RATE, Resampler
 from vvad_ros.audio.sound import Sound
 from vvad_ros.core.hysteresis import Hysteresis
@@ -12,25 +13,30 @@ from vvad_ros.core.stamps import MAX_SLIP, Slips
 from vvad_ros.results import MUTED, Voice
 from vvad_ros.runtime import cache
 from vvad_ros.runtime.cpu import shared_network
+from vvad_ros.runtime.fusion_model import load_cues
 from vvad_ros.settings import AudioSettings
 
-_WINDOW, _CONTEXT = 512, 64  # samples; the model wants the end of the last window too
-PERIOD = _WINDOW / RATE  # seconds from one `Voice` to the next
+_CONTEXT = 64  # samples; the model wants the end of the last window too
+PERIOD = WINDOW / RATE  # seconds from one `Voice` to the next
 OFF_SHARE = 0.7  # a voice ends below this share of the threshold that starts it
 _RATE_INPUT = np.array(RATE, np.int64)
 _HOLD = 0.2  # seconds of low probability that end a voice, so that the flag spans words
 _DEAD_FOR = 1.0  # seconds; a shorter silence may be a noise gate's
 _DEAD = "the microphone is muted or stuck, or its samples are not numbers: check it"
 _BROKEN_UP = "the sound does not keep step with its stamps: check its sample rate, and for drops"
-_TAPER = np.hanning(_WINDOW).astype(np.float32)
-_BAND = slice(300 * _WINDOW // RATE, 3400 * _WINDOW // RATE)  # speech, but no engine's rumble
-_BAND_SCALE = 2 / (_WINDOW * float(_TAPER @ _TAPER))
+_BAND = slice(300 * WINDOW // RATE, 3400 * WINDOW // RATE)  # speech, but no engine's rumble
 
 
 class VoiceDetector:
-    """Use one for each microphone. `settings` may be replaced at any time."""
+    """Use one for each microphone. `settings` may be replaced at any time.
 
-    def __init__(self, settings: AudioSettings | None = None) -> None:
+    `fusion_model` makes the voice's cues, so it must be that of the `Fuser` that hears them.
+    """
+
+    def __init__(
+        self, settings: AudioSettings | None = None, fusion_model: str = "default"
+    ) -> None:
+        self.cue_model = load_cues(fusion_model, "voice")
         self.settings = settings or AudioSettings()
         self._silero = shared_network(cache.require(cache.SILERO))
         self.reset()
@@ -71,12 +77,13 @@ class VoiceDetector:
         self._resampler, self._hysteresis = Resampler(), Hysteresis()
         self._state = np.zeros((2, 1, 128), np.float32)
         self._buffer = np.zeros(_CONTEXT, np.float32)
+        self._cues = CueMaker(self.cue_model) if self.cue_model else None
         self._end = time  # the time at which the buffer ends
 
     def _take(self, samples: np.ndarray, end: float) -> list[Voice]:
         self._buffer, voices = np.concatenate([self._buffer, samples]), []
-        while len(self._buffer) >= _CONTEXT + _WINDOW:
-            window, self._buffer = self._buffer[: _CONTEXT + _WINDOW], self._buffer[_WINDOW:]
+        while len(self._buffer) >= _CONTEXT + WINDOW:
+            window, self._buffer = self._buffer[: _CONTEXT + WINDOW], self._buffer[WINDOW:]
             voices.append(self._judge(window, end - (len(self._buffer) - _CONTEXT) / RATE))
         return voices
 
@@ -84,6 +91,7 @@ class VoiceDetector:
         output, self._state = self._silero(window[None], self._state, _RATE_INPUT)
         probability, threshold = float(output[0, 0]), self.settings.voice_threshold
         active = self._hysteresis.update(probability, time, threshold, OFF_SHARE * threshold, _HOLD)
-        band = np.fft.rfft(window[_CONTEXT:] * _TAPER)[_BAND]
-        level = 10 * math.log10(_BAND_SCALE * np.vdot(band, band).real + 1e-10)
-        return Voice(time, active, probability, level)
+        spectrum = spectrum_of(window[_CONTEXT:])
+        level = 10 * math.log10(spectrum[_BAND].sum() + 1e-10)
+        cues = self._cues.update(spectrum) if self._cues else None
+        return Voice(time, active, probability, level, cues)

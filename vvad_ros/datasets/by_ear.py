@@ -70,6 +70,14 @@ def label_by_ear(clip: Clip, pipeline: Pipeline, solo: bool = False) -> Labelled
         notes.append(_FrameNotes(frame.time, centres, credited, seen.speaking))
         voices += [voice._replace(time=voice.time + offset) for voice in heard]
         doubts += [sound.doubt for sound in sounds]
+    if playback.listener and (found := playback.listener.fuser.correction):
+        log.info(
+            f"{clip.path}: by the lips, its --audio-offset is {found:+.2f}, so it is read again"
+        )
+        fusion = dataclasses.replace(pipeline.setup.fusion, audio_offset=found)
+        return label_by_ear(
+            clip, Pipeline(dataclasses.replace(pipeline.setup, fusion=fusion)), solo
+        )
     for note in playback.source.notes:
         log.warning(f"{clip.path}: {note}")
     if doubts and (doubt := float(np.median(doubts))):

@@ -202,7 +202,7 @@ def _differences(
     found: SceneResult, expected: SceneResult, pairs: list[tuple[SeenFace, SeenFace]]
 ) -> Differences:
     nothing = MouthReading(0, 0, 0)
-    readings = np.array([[face.reading or nothing for face in pair] for pair in pairs])
+    readings = np.array([[(face.reading or nothing)[:3] for face in pair] for pair in pairs])
     detections = max(
         float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))
         for ours, theirs in zip(found.detections, expected.detections, strict=True)

@@ -30,6 +30,7 @@ class MouthReading(NamedTuple):
     probability: float
     opening: float
     covered: float
+    lips: tuple[float, ...] = ()
 
 
 class Track:

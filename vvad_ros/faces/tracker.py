@@ -316,7 +316,7 @@ class FaceTracker:
                 track.reading = None
                 self._engine.clear_state(track.slot)
             elif reading:
-                track.reading = MouthReading(*reading)
+                track.reading = MouthReading(reading[0], reading[1], reading[2], tuple(reading[3:]))
         return lost
 
     def _describe(self, track: Track, settings: Settings) -> TrackedFace:

@@ -4,9 +4,14 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
+from vvad_ros.fusion.synchrony import Synchrony
 from vvad_ros.results import Face, Voice
 
+#: The feature that is 1 once the offset has been found, -1 before, and 0 without cues.
+OFFSET_KNOWN = 12
+
 _MAX_AGE = 0.5  # seconds; older audio counts as lost
+_PROMPT = 0.1  # seconds
 _GATED = 0.2  # seconds; so long, a muted microphone may be a noise gate between two words
 _QUIETEST = -75.0  # dB
 _CREEP = 4.0  # dB a second at which the noise floor rises and the peak falls
@@ -14,10 +19,15 @@ _TREND = 0.3  # seconds; what is faster than this in a level or an opening is sy
 _LAGS = (0, 2, 4)  # in steps of the VAD; cameras are rarely in step with their microphones
 _UNSURE = 0.01  # keeps the correlation near 0 until both have moved
 _SYNC = 2.0  # seconds over which the two are correlated
+_SURE = (4.0, 10.0)  # scores of synchrony beyond which more adds little
 
 
 def _logit(probability: float) -> float:
     return math.log((probability + 1e-3) / (1.001 - probability)) / 4
+
+
+def _squashed(scores: list[float] | None) -> list[float]:
+    return [math.tanh(score / scale) for score, scale in zip(scores or (0, 0), _SURE, strict=True)]
 
 
 def _toward(old: float, new: float, elapsed: float, time_constant: float) -> float:
@@ -28,6 +38,8 @@ class AudioFeatures:
     """The audio VAD's results, played out up to the time of each image."""
 
     def __init__(self) -> None:
+        self.offset = 0.0  #: seconds to add to their stamps; no image waits for those that are late
+        self.lateness = 0.0  #: how far the offset leaves `voice` behind the image
         self.voice: Voice | None = None  # the latest that is due; `None` without audio
         self.began = -math.inf  # when the voice last became active
         self.ripples = deque([0.0] * (_LAGS[-1] + 1), maxlen=_LAGS[-1] + 1)  # of the level
@@ -55,13 +67,16 @@ class AudioFeatures:
         if active is None:
             self.voice = None
         else:
-            self._take(Voice(now, active, float(active), math.nan))
+            self._take(Voice(now - self.offset, active, float(active), math.nan))
 
     def advance(self, time: float) -> None:
+        time -= self.offset
         while self._waiting and self._waiting[0].time <= time:
             self._take(self._waiting.popleft())
-        if self.voice and not self._latched and abs(time - self.voice.time) > _MAX_AGE:
+        age = time - self.voice.time if self.voice and not self._latched else 0.0
+        if abs(age) > _MAX_AGE + abs(self.offset):
             self.voice = None
+        self.lateness = age if self.offset < 0 and self.voice and age > _PROMPT else 0.0
 
     def features(self) -> list[float]:
         """How sure the VAD is, and how far the sound stands out of what noise."""
@@ -77,7 +92,7 @@ class AudioFeatures:
         if not voice.muted or self._live_at == -math.inf:
             self._live_at = voice.time
         if voice.active and not (last and last.active):
-            self.began = voice.time
+            self.began = voice.time + self.offset
         level = max(voice.level, _QUIETEST)  # stays NaN if the VAD gives no level
         if last is None or math.isnan(self._floor + level):
             self._floor = self._peak = self._trend = level
@@ -113,14 +128,23 @@ class LipSync:
 
 
 def update_evidence(
-    mouths: Sequence[tuple[Face, LipSync]], audio: AudioFeatures, elapsed: float
+    mouths: Sequence[tuple[Face, LipSync]],
+    audio: AudioFeatures,
+    synchrony: Synchrony,
+    elapsed: float,
 ) -> list[list[float]]:
     """Advance each mouth by one image, and give its features. The first is the camera's logit."""
     for face, lips in mouths:
         lips.follow(face, audio, elapsed)
     rows, shared = [], [math.log(elapsed / 0.04), *audio.features()]
+    scores = {face.id: synchrony.scores(face) for face, _ in mouths}
+    in_step = {key: _squashed(own) for key, own in scores.items()}
     for face, own in mouths:
         others = ((other.probability, lips.sync) for other, lips in mouths if lips is not own)
         rival, sync = max(others, default=(0, 0))
-        rows.append([_logit(face.probability), rival, *shared, own.sync, rival * (own.sync - sync)])
+        best = max((pair for key, pair in in_step.items() if key != face.id), default=(0, 0))
+        general = [_logit(face.probability), rival, *shared]
+        loudness = [own.sync, rival * (own.sync - sync)]
+        known = 0 if scores[face.id] is None else -1 if synchrony.offset is None else 1
+        rows.append([*general, *loudness, known, *in_step[face.id], *(max(n, 0) for n in best)])
     return rows

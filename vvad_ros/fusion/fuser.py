@@ -9,12 +9,10 @@ import numpy as np
 from vvad_ros.core.clock import DEFAULT_INTERVAL, Tick, tick_between
 from vvad_ros.core.hysteresis import Hysteresis
 from vvad_ros.fusion.evidence import AudioFeatures, LipSync, update_evidence
+from vvad_ros.fusion.synchrony import Synchrony
 from vvad_ros.fusion.turns import TurnTracker
-from vvad_ros.models.architectures import FUSION_INPUTS
-from vvad_ros.models.checkpoint import DEFAULT_FUSION, describe_checkpoint, model_path
 from vvad_ros.results import OFF_SCREEN, Box, Face, Fused, Speaking, Turn, Voice
-from vvad_ros.runtime.cpu import shared_network
-from vvad_ros.runtime.setup.conversion import converted_fusion
+from vvad_ros.runtime.fusion_model import load_cues, load_fusion
 from vvad_ros.settings import FusionSettings
 
 _ON, _OFF, _HOLD = 0.65, 0.45, 0.03
@@ -24,6 +22,7 @@ _CARRY_PAUSE = 1.0  # an unseen speaker keeps the voice across a pause this long
 _CARRY_LIMIT = 10.0  # and for this long in all
 _WARM_UP = 1.0  # sound that comes back in mid-sentence has no noise floor or lip sync for so long
 _BOX_LIFE = 0.5  # the box of a lost face stands still, and that of a face in view soon moves
+_NEGLIGIBLE = 0.15  # seconds of offset
 _NOWHERE = Box(0, 0, 0, 0)
 
 
@@ -56,10 +55,9 @@ class Fuser:
         self.settings = settings or FusionSettings()
         self.robot_speaking = False  #: while true, what is heard is the robot's own
         self.doubt = 0.0  #: the seconds by which the sound may be out of step with the images
-        checkpoint = model_path(self.settings.fusion_model, DEFAULT_FUSION)
-        description = describe_checkpoint(checkpoint, FUSION_INPUTS)
-        self._blank = np.zeros(description["architecture"]["state_size"], np.float32)
-        self._network = shared_network(converted_fusion(checkpoint))
+        self._network, state_size = load_fusion(self.settings.fusion_model)
+        self._blank = np.zeros(state_size, np.float32)
+        self._synchrony = Synchrony(load_cues(self.settings.fusion_model, "lips"))
         self._audio, self._turns = AudioFeatures(), TurnTracker()
         self.finish()
 
@@ -68,8 +66,22 @@ class Fuser:
         """No turn is open."""
         return self._turns.idle
 
+    @property
+    def correction(self) -> float:
+        """The seconds that it adds to the sound's stamps by itself. That is the offset which it has
+        found, unless the user has set one, or it is too small for a VAD to show."""
+        found = self._found_offset or 0.0
+        return 0.0 if self.settings.audio_offset or abs(found) < _NEGLIGIBLE else found
+
+    @property
+    def fault(self) -> str:
+        return self._synchrony.fault
+
     def hear(self, voice: Voice) -> None:
-        self._audio.hear(voice._replace(time=voice.time + self.settings.audio_offset))
+        voice = voice._replace(time=voice.time + self.settings.audio_offset)
+        self._audio.hear(voice)
+        if not self.robot_speaking:
+            self._synchrony.hear(voice)
 
     def latch(self, active: bool | None) -> None:
         """A VAD's bare flag, which stands until it changes. `None`: that VAD has gone."""
@@ -83,6 +95,7 @@ class Fuser:
         self._mouthing = math.inf  # since when lips have moved with no voice
         self._memories: dict[int, _FaceMemory] = {}
         self._speaker: _Speaker | None = None
+        self._synchrony.forget_faces()
         return self._turns.finish(self.settings)
 
     def see(self, seen: Speaking, time: float) -> Fused:
@@ -91,6 +104,8 @@ class Fuser:
         if tick_between(self._time, time) is Tick.JUMP:
             elapsed, ended = DEFAULT_INTERVAL, self.finish()
         self._time, elapsed = time, min(max(elapsed, 0.01), 0.2)
+        self._synchrony.see(seen.faces, time)
+        offset = self._audio.offset = self.correction
         self._audio.advance(time)
         if self.robot_speaking:
             self._robot_spoke = time
@@ -108,7 +123,7 @@ class Fuser:
         self._claimed = (
             time if speakers or not (voice and voice.active) else min(self._claimed, time)
         )
-        off_screen = time - self._claimed >= _UNCLAIMED + self.doubt
+        off_screen = time - self._claimed >= _UNCLAIMED + self._doubt + self._audio.lateness
 
         began = self._audio.began if voice and voice.active else time
         speaking = dict.fromkeys([OFF_SCREEN] if off_screen else speakers, began)
@@ -118,8 +133,18 @@ class Fuser:
             off_screen=off_screen,
             uses_video=seen.observable,
             uses_audio=voice is not None,
-            turns=(*ended, *self._turns.update(time, elapsed, speaking, self.settings)),
+            turns=(*ended, *self._turns.update(time, elapsed, speaking, self.settings, offset)),
+            audio_offset=self.settings.audio_offset or self._found_offset,
         )
+
+    @property
+    def _found_offset(self) -> float | None:
+        found = self._synchrony.offset
+        return round(found, 3) if found is not None and self.settings.find_offset else None
+
+    @property
+    def _doubt(self) -> float:
+        return 0.0 if self.correction else self.doubt
 
     def _weigh(self, seen: Speaking, elapsed: float) -> dict[int, Face]:
         """One step of the network for each face that can be seen."""
@@ -132,7 +157,7 @@ class Fuser:
             return {}
         pairs = [(face, self._memories[face.id]) for face in faces]
         rows = update_evidence(
-            [(face, memory.lips) for face, memory in pairs], self._audio, elapsed
+            [(face, memory.lips) for face, memory in pairs], self._audio, self._synchrony, elapsed
         )
         probabilities, states = self._network(
             np.array(rows, np.float32), np.array([memory.state for _, memory in pairs])
@@ -150,8 +175,9 @@ class Fuser:
         """Sound that is new, or may be out of step, silences a talker only by a long silence."""
         unheard = seen.speaking and not voice.active
         self._mouthing = min(self._mouthing, self._time) if unheard else math.inf
-        trusted = not self.doubt and self._time - self._unaided > _WARM_UP
-        if trusted or self._time - self._mouthing > self.doubt + _UNCLAIMED:
+        wait = self._doubt + (self._audio.lateness if unheard else 0)
+        trusted = not wait and self._time - self._unaided > _WARM_UP
+        if trusted or self._time - self._mouthing > wait + _UNCLAIMED:
             return {}
         return {face.id: face for face in seen.faces if face.speaking}
 

@@ -13,7 +13,8 @@ class Listener:
     def __init__(
         self, audio: AudioSettings | None = None, fusion: FusionSettings | None = None
     ) -> None:
-        self._vad, self.fuser = VoiceDetector(audio), Fuser(fusion)
+        self.fuser = Fuser(fusion)
+        self._vad = VoiceDetector(audio, self.fuser.settings.fusion_model)
         self.voices: list[Voice] = []  #: what the audio VAD said in the last update
 
     @property

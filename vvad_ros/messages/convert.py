@@ -4,16 +4,19 @@ import array
 import dataclasses
 import functools
 import importlib
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from vvad_ros.audio.sound import Sound
 from vvad_ros.core.pictures import Picture, Planar
-from vvad_ros.results import Box, Face, Fused, Speaking, Turn, Voice
+from vvad_ros.models.architectures import CUE_SIZE, CUE_STEPS, LIP_FEATURES
+from vvad_ros.results import Box, Cues, Face, Fused, Speaking, Turn, Voice
 
 SPEAKING_TYPE, FUSED_TYPE = "vvad_ros/msg/Speaking", "vvad_ros/msg/FusedSpeaking"
+LIPS_TYPE, CUES_TYPE = "vvad_ros/msg/SpeakingLips", "vvad_ros/msg/VoiceCues"
 RAW, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 #: In order of preference.
 IMAGE_TYPES = (
@@ -25,6 +28,8 @@ IMAGE_TYPES = (
 )
 #: image_transport publishes each of these under a camera's topic.
 TRANSPORTS = ("compressed", "zstd", "ffmpeg", "foxglove")
+
+_NO_LIPS = (0.0,) * LIP_FEATURES
 
 
 class Messages:
@@ -59,6 +64,13 @@ class Messages:
         fields = self._shared_fields(result)
         return self._kind(SPEAKING_TYPE)(header=header, observable=result.observable, **fields)
 
+    def speaking_lips(self, speaking: Any, result: Speaking) -> Any:
+        """`speaking` is that result's own message."""
+        measured = any(face.lips for face in result.faces)
+        lips = [face.lips or _NO_LIPS for face in result.faces if measured]
+        values = self._pack(np.array(lips, np.float32).ravel())
+        return self._kind(LIPS_TYPE)(speaking=speaking, lips=values)
+
     def fused(self, header: Any, result: Fused) -> Any:
         return self._kind(FUSED_TYPE)(
             header=header,
@@ -85,6 +97,12 @@ class Messages:
             probability=voice.probability,
             level=voice.level,
         )
+
+    def voice_cues(self, activity: Any, voice: Voice) -> Any:
+        """`activity` is that voice's own message."""
+        model, values = voice.cues or ("", ())
+        cues = self._pack(np.array(values, np.float32))
+        return self._kind(CUES_TYPE)(voice=activity, cues=cues, model=model)
 
     def audio(self, header: Any, sound: Sound) -> Any:
         return self._kind("vvad_ros/msg/Audio")(
@@ -138,7 +156,7 @@ class Messages:
         box = self._kind("sensor_msgs/msg/RegionOfInterest")(
             x_offset=x, y_offset=y, width=width, height=height, do_rectify=False
         )
-        return self._kind("vvad_ros/msg/Face")(**vars(face) | {"box": box})
+        return self._kind("vvad_ros/msg/Face")(**face.fields | {"box": box})
 
 
 def result_from(message: Any) -> Speaking:
@@ -147,6 +165,27 @@ def result_from(message: Any) -> Speaking:
     if hasattr(message, "off_screen"):
         return Fused(faces, size, message.off_screen, message.uses_video, message.uses_audio)
     return Speaking(faces, size)
+
+
+def with_lips(result: Speaking, lips: Sequence[float]) -> Speaking:
+    """`lips` is a `SpeakingLips`'s. If it does not fit the faces, it is left out."""
+    if len(lips) != LIP_FEATURES * len(result.faces) or not math.isfinite(sum(lips)):
+        return result
+    starts = range(0, len(lips), LIP_FEATURES)
+    faces = (
+        dataclasses.replace(face, lips=tuple(lips[n : n + LIP_FEATURES]))
+        if face.observable
+        else face
+        for face, n in zip(result.faces, starts, strict=True)
+    )
+    return Speaking(tuple(faces), result.image_size)
+
+
+def cues_from(message: Any) -> Cues | None:
+    """From a `VoiceCues`, if it holds a whole set."""
+    values = tuple(message.cues)
+    is_whole = len(values) == CUE_STEPS * CUE_SIZE and all(abs(value) <= 1 for value in values)
+    return Cues(message.model, values) if is_whole else None
 
 
 def face_from(message: Any) -> Face:

@@ -8,15 +8,18 @@ from vvad_ros.core.crops import MOUTH, MOUTH_BOX, WHOLE_FACE, Crop
 from vvad_ros.errors import VvadError, first_line
 
 DEFAULT, STIP = "crnn", "stip-kelm"
-FUSION_FEATURES = 12
-FUSION_TIMINGS = 2  # the last of the features
+FUSION_FEATURES = 17
+LIP_FEATURES, BANDS = 8, 24  # what cues are made from, for each step of the audio VAD
+#: The numbers in a step's cue, the steps that are made at once, and the earlier steps they need.
+CUE_SIZE, CUE_STEPS, CUE_CONTEXT = 16, 4, 19
 #: What a fusion checkpoint must have been trained on. Raise the version when a feature changes.
 FUSION_INPUTS = {"evidence": 1}
 
 
 class Architecture(NamedTuple):
     """Its live network takes a batch of faces: each one's last two crops, the seconds between
-    them, and its state. It returns each one's three readings, and its next state."""
+    them, and its state. It returns each one's three readings, then its lips if it
+    measures them, and its next state."""
 
     crop: Crop
     #: The live network's class, which has `load(checkpoint)`. It is named, and not imported, since

@@ -99,6 +99,7 @@ class LiveCrnn(nn.Module):
         self.cell = nn.GRUCell(size + 1, size)
         self.cell.load_state_dict({k[:-3]: v for k, v in model.gru.state_dict().items()})
         self.head, self.shape = model.head, nn.Linear(size, 2)  # the lips' gap, and their cover
+        self.lips = model.lips
         self.requires_grad_(False).eval()
         self.shape.weight[0] = model.lips.weight[0] * LIP_SPREAD
         self.shape.bias[0] = model.lips.bias[0] * LIP_SPREAD + LIP_MEANS[0]
@@ -120,10 +121,11 @@ class LiveCrnn(nn.Module):
         """Each face's previous and current crop, the seconds between them, and its state.
 
         Returns a row for each face, of its probability of speaking, the gap between its lips and
-        the probability that they are covered. Then its next state.
+        the probability that they are covered, and its standardised lips. Then its next state.
         """
         pairs = F.layer_norm(pairs.float(), (CROP_SIDE, CROP_SIDE), eps=NOISE_FLOOR**2)
         features = self.trunk(pairs.to(next(self.trunk.parameters()).dtype)).float()
         state = self.cell(torch.cat([features, (intervals / USUAL_INTERVAL).log()], dim=1), state)
         gap, cover = self.shape(features).split(1, dim=1)
-        return torch.cat([self.head(state).sigmoid(), gap.relu(), cover.sigmoid()], dim=1), state
+        readings = [self.head(state).sigmoid(), gap.relu(), cover.sigmoid(), self.lips(features)]
+        return torch.cat(readings, dim=1), state

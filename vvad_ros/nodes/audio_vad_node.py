@@ -16,7 +16,7 @@ from vvad_ros.messages.convert import messages
 from vvad_ros.nodes.auto_subscription import AutoSubscription, SilenceWatch
 from vvad_ros.nodes.diagnostics import Diagnostics
 from vvad_ros.nodes.parameters import Parameters
-from vvad_ros.nodes.running import OnceLog, now, output, run, steady_timer
+from vvad_ros.nodes.running import OnceLog, now, output, richer_output, run, steady_timer
 from vvad_ros.results import Voice
 from vvad_ros.settings import AudioNodeSettings, AudioSettings
 
@@ -29,9 +29,10 @@ class AudioVadNode(Node):
         self._settings = Parameters(self, AudioSettings, on_change=self._adjust)
         own = Parameters(self, AudioNodeSettings).value
         self._detector, self._decoder = (
-            VoiceDetector(self._settings.value),
+            VoiceDetector(self._settings.value, own.fusion_model),
             AudioDecoder(own.audio_format),
         )
+        self._cues = richer_output(self, msg.VoiceCues, "voice_activity", "cues")
         self._voice = output(self, msg.VoiceActivity, "voice_activity")
         self._log, self._diagnostics = OnceLog(self, "audio"), Diagnostics(self, "voice")
         self._last: Voice | None = None
@@ -71,7 +72,9 @@ class AudioVadNode(Node):
             self._log.skipped(error)
             return
         for voice in voices:
-            self._voice.publish(messages.voice(voice, frame_id))
+            self._voice.publish(activity := messages.voice(voice, frame_id))
+            if self._cues.get_subscription_count():
+                self._cues.publish(messages.voice_cues(activity, voice))
             self._last, self._heard_at = voice, time.monotonic()
         self._processed += PERIOD * len(voices)
 

@@ -45,7 +45,8 @@ class AutoSubscription:
     With no `depth`, every message is kept until it is read.
 
     With `streams`, messages are expected all the time, so while a topic is idle the others are
-    tried. With `ping`, a publisher on another computer is found out too when it dies.
+    tried. With `ping`, a publisher on another computer is found out too when it dies. `richer`
+    names a topic under the first, whose messages hold more, and which is read while it is there.
     """
 
     def __init__(
@@ -58,12 +59,15 @@ class AutoSubscription:
         latched: bool = False,
         streams: bool = False,
         ping: bool = False,
+        richer: str = "",
     ) -> None:
         self._node, self._types, self._callback = node, types, callback
         names: list[str] = [node.resolve_topic_name(topic) for topic in topics]
+        self.topic = self._read_from = names[0]
+        self._richer = richer and f"{self.topic}/{richer}"
+        names = [self._richer, *names] if richer else names
         self._publishers = {name: Publishers(node, name, ping) for name in names}
         self._depth, self._latched, self._streams = depth, latched, streams
-        self.topic = self._read_from = names[0]
         name = f"qos_overrides.{self.topic}.subscription.reliability"
         descriptor = describe(_RELIABILITY, read_only=True)
         self._reliability = node.declare_parameter(name, _RELIABILITY.default, descriptor).value
@@ -167,6 +171,8 @@ class AutoSubscription:
             if first and not (self._is_idle(first) or self._flows(topic)):
                 continue
             publishers.check()
+            if topic == self._richer and not publishers.alive:
+                continue
             if offer := self._offer_on(topic):
                 yield offer
                 if self._flows(topic) or not self._streams:

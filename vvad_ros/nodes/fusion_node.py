@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
@@ -12,7 +13,16 @@ from vvad_ros.audio.alignment import Aligner, ClockMatch
 from vvad_ros.audio.vad import PERIOD
 from vvad_ros.core.stamps import ImageStamps, SoundStamps
 from vvad_ros.fusion.fuser import Fuser
-from vvad_ros.messages.convert import SPEAKING_TYPE, header_time, messages, result_from
+from vvad_ros.messages.convert import (
+    CUES_TYPE,
+    LIPS_TYPE,
+    SPEAKING_TYPE,
+    cues_from,
+    header_time,
+    messages,
+    result_from,
+    with_lips,
+)
 from vvad_ros.nodes.auto_subscription import AutoSubscription
 from vvad_ros.nodes.diagnostics import Diagnostics
 from vvad_ros.nodes.parameters import Parameters
@@ -22,12 +32,14 @@ from vvad_ros.results import Fused, Speaking, Voice
 from vvad_ros.settings import FusionNodeSettings, FusionSettings
 
 _BOOL, _STAMPED = "std_msgs/msg/Bool", "vvad_ros/msg/VoiceActivity"
+_VOICES = (CUES_TYPE, _STAMPED, _BOOL)
 _VIDEO_TIMEOUT, _AUDIO_TIMEOUT = 0.3, 0.5  # seconds without a message
 _LASTING = 1.0  # seconds for which the audio must go unused before that is a fault
 
 
 class _Seen(NamedTuple):
-    message: msg.Speaking
+    header: Header
+    result: Speaking
     time: float
     arrival: float
 
@@ -44,9 +56,18 @@ class FusionNode(Node):
         self._fused = output(self, msg.FusedSpeaking, "speaking/fused")
         self._turns = TurnOutput(self)
         self._log, self._diagnostics = OnceLog(self), Diagnostics(self, "fusion")
-        self._video = AutoSubscription(self, ["speaking"], [SPEAKING_TYPE], self._on_video, 30)
+        self._video = AutoSubscription(
+            self, ["speaking"], [LIPS_TYPE, SPEAKING_TYPE], self._on_video, 30, richer="lips"
+        )
         self._audio = AutoSubscription(
-            self, ["voice_activity"], [_STAMPED, _BOOL], self._on_voice, 50, latched=True, ping=True
+            self,
+            ["voice_activity"],
+            _VOICES,
+            self._on_voice,
+            50,
+            latched=True,
+            ping=True,
+            richer="cues",
         )
         # It is not pinged, since a node that plays speech may be too busy to answer.
         self._robot = AutoSubscription(
@@ -85,7 +106,10 @@ class FusionNode(Node):
         self._fuser.settings = dataclasses.replace(self._settings.value, **changes)
         self._aligner.audio_offset = self._clocks.audio_offset = self._fuser.settings.audio_offset
 
-    def _on_video(self, message: msg.Speaking) -> None:
+    def _on_video(self, message: Any) -> None:
+        lips: Sequence[float] = ()
+        if isinstance(message, msg.SpeakingLips):
+            message, lips = message.speaking, message.lips
         if not (message.image_width or message.faces):  # the notice that images have stopped
             return
         arrival = self._video_at = arrival_time()
@@ -95,7 +119,8 @@ class FusionNode(Node):
             return
         self._clocks.see(time, arrival)
         deadline = arrival + self._node_settings.value.max_wait
-        self._aligner.add(_Seen(message, time, arrival), time, deadline)
+        seen = _Seen(message.header, with_lips(result_from(message), lips), time, arrival)
+        self._aligner.add(seen, time, deadline)
         self._release()
 
     def _on_voice(self, message: Any) -> None:
@@ -104,6 +129,9 @@ class FusionNode(Node):
             self._audio.hold()
             self._fuser.latch(message.data)
             return
+        cues = None
+        if isinstance(message, msg.VoiceCues):
+            message, cues = message.voice, cues_from(message)
         arrival, stamp = arrival_time(), header_time(message.header)
         if not self._hearing:
             self._audio_used_at = arrival  # it has had no chance yet
@@ -112,7 +140,7 @@ class FusionNode(Node):
         probability = message.probability if 0 < message.probability <= 1 else float(message.active)
         self._last_voice, self._audio_at = Voice(time, message.active, probability, level), arrival
         self._clocks.hear(time - PERIOD, time, arrival)
-        self._fuser.hear(self._last_voice._replace(time=time + self._clocks.shift))
+        self._fuser.hear(self._last_voice._replace(time=time + self._clocks.shift, cues=cues))
         self._aligner.next_sound = time + self._clocks.shift + PERIOD
         self._release()
 
@@ -133,9 +161,9 @@ class FusionNode(Node):
         """Answer each image that the audio has caught up with, or that has waited long enough."""
         if not self._hearing:
             self._aligner.next_sound = math.inf
-        for message, time, arrival in self._aligner.release(arrival_time()):
+        for header, result, time, arrival in self._aligner.release(arrival_time()):
             self._lead = time - arrival
-            self._publish(message.header, result_from(message), time)
+            self._publish(header, result, time)
 
     def _tick(self) -> None:
         self._release()
@@ -162,7 +190,8 @@ class FusionNode(Node):
             self._audio_used_at = arrival_time()
 
     def _sound_faults(self) -> list[str]:
-        faults = [self._clocks.fault]
+        is_mended = self._fuser.correction and not self._clocks.shift
+        faults = ["" if is_mended else self._clocks.fault, self._fuser.fault]
         if self._sound_stamps.useless:
             faults.append("the VAD's stamps are useless, so it is timed by when it arrives")
         if arrival_time() - self._audio_used_at > _LASTING:
@@ -181,11 +210,13 @@ class FusionNode(Node):
         missing = [] if seeing else [f"no answers on {self._video.topic}"]
         if not (self._hearing or self._latched):
             missing.append(f"no VAD on {self._audio.topic}")
+        offset = self._answer.audio_offset
         values = {
             "uses_video": seeing and self._answer.uses_video,
             "uses_audio": (self._hearing or self._latched) and self._answer.uses_audio,
             "robot_speaking": self._fuser.robot_speaking,
             "clock_shift_s": f"{self._clocks.shift:.3f}",
+            "audio_offset_s": "" if offset is None else f"{offset:.3f}",
             "open_turns": self._turns.open_turns,
         }
         error = ", and ".join(missing) if len(missing) > 1 else ""

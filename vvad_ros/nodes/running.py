@@ -134,6 +134,11 @@ def output(node: Node, kind: type, topic: str, depth: int = 10) -> Any:
         raise VvadError(f"{first_line(error)}: check the qos_overrides of {topic}") from error
 
 
+def richer_output(node: Node, kind: type, topic: str, name: str, depth: int = 10) -> Any:
+    """Under `topic`, wherever that is remapped to. Make it first, so that it is found first."""
+    return output(node, kind, f"{node.resolve_topic_name(topic)}/{name}", depth)
+
+
 class OnceLog:
     """Says each distinct fault once, and not thirty times a second."""
 

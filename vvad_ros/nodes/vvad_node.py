@@ -26,6 +26,7 @@ from vvad_ros.nodes.running import (
     linger,
     now,
     output,
+    richer_output,
     run,
     steady_timer,
 )
@@ -49,6 +50,7 @@ class VvadNode(LifecycleNode):
         self._lossless = self._node_settings.value.lossless
         self._input = ImageInput(self, self._on_image, self._on_broken, every=self._lossless)
         depth = LOSSLESS_DEPTH if self._lossless else 10
+        self._lips = richer_output(self, msg.SpeakingLips, "speaking", "lips", depth)
         self._speaking = output(self, msg.Speaking, "speaking", depth)
         self._anyone = output(self, Bool, "speaking/any", depth)
         self._diagnostics = Diagnostics(self, "speaking")
@@ -173,7 +175,9 @@ class VvadNode(LifecycleNode):
 
     def _publish(self, header: Header, result: Speaking) -> None:
         self._result, speaking = result, result.speaking
-        self._speaking.publish(messages.speaking(header, result))
+        self._speaking.publish(answer := messages.speaking(header, result))
+        if self._lips.get_subscription_count():
+            self._lips.publish(messages.speaking_lips(answer, result))
         self._anyone.publish(messages.flag(speaking))
         self._note.keep(self._detector.next_id if speaking and self._detector else None)
 

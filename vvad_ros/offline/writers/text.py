@@ -14,14 +14,15 @@ from vvad_ros.offline.speech_log import SpeechLog, speaker_name
 from vvad_ros.results import CANT_TELL, OFF_SCREEN, SPEAKING, Fused, Speaking
 
 _LISTED_SPANS = 8
+_FUSED_FIELDS = ("off_screen", "uses_video", "uses_audio", "audio_offset")
 
 
 def json_record(source: str, frame: Frame, result: Speaking) -> str:
     faces = [
-        {key: round(v, 4) if isinstance(v, float) else v for key, v in vars(face).items()}
+        {key: round(v, 4) if isinstance(v, float) else v for key, v in face.fields.items()}
         for face in result.faces
     ]
-    fused = ("off_screen", "uses_video", "uses_audio") if isinstance(result, Fused) else ()
+    fused = _FUSED_FIELDS if isinstance(result, Fused) else ()
     return json.dumps(
         {
             "source": source,

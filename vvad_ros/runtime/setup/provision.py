@@ -14,7 +14,12 @@ from vvad_ros.errors import VvadError, first_line
 from vvad_ros.models.checkpoint import DEFAULT_FUSION, DEFAULT_MODEL
 from vvad_ros.models.face_models import LANDMARKS, MESH
 from vvad_ros.runtime import cache
-from vvad_ros.runtime.setup.conversion import converted_fusion, converted_model, converted_path
+from vvad_ros.runtime.setup.conversion import (
+    FUSION_PARTS,
+    converted_fusion,
+    converted_model,
+    converted_path,
+)
 
 _MEDIAPIPE, _SK_VIDEO = "mediapipe==0.10.21", "sk-video==1.1.10"
 _FACE_FILES = (".onnx", ".safetensors")
@@ -78,7 +83,8 @@ ASSETS = (*FACE_MODELS.values(), SILERO, DEMO_CLIP)
 def conversions() -> list[Path]:
     """The files that `provision` makes from the downloads and from our own weights."""
     faces = [cache.face_network(name, kind) for name in FACE_MODELS for kind in _FACE_FILES]
-    return [*faces, converted_path(DEFAULT_MODEL), converted_path(DEFAULT_FUSION)]
+    fusion = [converted_path(DEFAULT_FUSION, part) for part in FUSION_PARTS]
+    return [*faces, converted_path(DEFAULT_MODEL), *fusion]
 
 
 def provision(offline: Path | None = None, report: Callable[[str], None] = print) -> None:
@@ -106,7 +112,8 @@ def provision(offline: Path | None = None, report: Callable[[str], None] = print
             report(f"Converting {asset.name}")
             _convert_face_network(name)
     converted_model(DEFAULT_MODEL)
-    converted_fusion(DEFAULT_FUSION)
+    for part in FUSION_PARTS:
+        converted_fusion(DEFAULT_FUSION, part)
 
 
 def _obtain(

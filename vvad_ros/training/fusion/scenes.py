@@ -176,6 +176,6 @@ def engine(samples: int, snr: float, random: np.random.Generator) -> np.ndarray:
 def babble(
     samples: int, snr: float, random: np.random.Generator, voices: Sequence[np.ndarray]
 ) -> np.ndarray:
-    chosen = [voices[index] for index in random.integers(len(voices), size=_BABBLERS)]
+    chosen = [voices[index] for index in random.integers(len(voices), size=_BABBLERS).tolist()]
     loops = [np.resize(np.roll(voice, random.integers(len(voice))), samples) for voice in chosen]
     return _at(np.sum(loops, axis=0), snr)
