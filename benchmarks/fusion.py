@@ -20,12 +20,14 @@ from vvad_ros.core.csv_files import read_table
 from vvad_ros.core.tables import format_number, markdown_table
 from vvad_ros.datasets.corpus import read_corpus
 from vvad_ros.fusion.fuser import Fuser
+from vvad_ros.fusion.listening import Listener
 from vvad_ros.results import Speaking
 from vvad_ros.settings import FusionSettings, Settings
 from vvad_ros.training.fusion import scenes
 from vvad_ros.training.fusion.scenes import Scene, WatchedClip
 
 FPS, WARM_UP, COLLAR = 25, 8, 5  # the last two in frames
+SPOKEN = 10  # seconds
 SYSTEMS = ("audio", "video", "AND", "fusion")
 NOISES = {"clean": None} | {
     f"{kind} {snr} dB": (kind, snr) for kind in ("engine", "babble") for snr in (10, 0, -5)
@@ -132,6 +134,28 @@ class Bench:
             yield from ((name, column[scored]) for name, column in columns.items())
 
 
+def found_offset(person: WatchedClip, delay: float, settings: FusionSettings) -> float:
+    """After `SPOKEN` seconds of speech, with the sound's stamps that late. NaN if there is none."""
+    scene, listener = scenes.alone(person, FPS), Listener(fusion=settings)
+    sounds = [scene.sound(scenes.hiss(scene.samples, 35, np.random.default_rng(0)), delay=delay)]
+    frames = np.searchsorted(scene.sequences[0].truth.cumsum(), SPOKEN * FPS)
+    for seen, time in zip(scene.seen()[:frames], scene.times.tolist(), strict=False):
+        offset, sounds = listener.update(seen, time, sounds).audio_offset, []
+    return np.nan if offset is None else offset
+
+
+def offsets_missed(people: Sequence[WatchedClip], settings: FusionSettings) -> float:
+    """A recording may be out of step itself, so what is found in it as it stands is allowed for."""
+    random, errors, own = np.random.default_rng(0), [], []
+    for person in people:
+        if person.clip.speaking_at(np.arange(0, person.duration, 1 / FPS)).sum() >= SPOKEN * FPS:
+            own.append(found_offset(person, 0, settings))
+            for delay in random.uniform(-1, 1, 4):
+                errors.append(found_offset(person, delay, settings) + delay - own[-1])
+    print(f"Offsets in {len(own)} clips as they stand, in s: {np.sort(own).round(2).tolist()}\n")
+    return 100 * np.mean(~(np.abs(errors) <= 0.08))
+
+
 def print_table(rows: dict[str, dict[str, float]], columns: Sequence[str]) -> None:
     body = [[name, *(format_number(scores[c]) for c in columns)] for name, scores in rows.items()]
     print(markdown_table([["Condition", *columns], *body]), end="\n\n")
@@ -152,7 +176,7 @@ def plot(rows: dict[str, dict[str, float]], path: Path) -> None:
 
 
 def report(people: Sequence[WatchedClip], aligned: set[Path], arguments: argparse.Namespace) -> int:
-    bench = Bench(people, FusionSettings(fusion_model=arguments.fusion_model))
+    bench = Bench(people, settings := FusionSettings(fusion_model=arguments.fusion_model))
     rows = {k: bench.score(v) for k, v in conditions(people, np.random.default_rng(0)).items()}
     extra = {name: rows.pop(name) for name in MOUTHING}
     mean = {key: np.mean([row[key] for row in rows.values()]) for key in (*SYSTEMS, "in a turn")}
@@ -169,6 +193,9 @@ def report(people: Sequence[WatchedClip], aligned: set[Path], arguments: argpars
         ("points worse than video", max(r["fusion"] - r["video"] for r in rows.values()), 1),
         ("mean over the best other's", mean["fusion"] / min(mean[s] for s in SYSTEMS[:3]), 1),
         ("% of an off-screen voice credited to the face", rows[OFF_SCREEN]["credited"], 5),
+        ("the fusion's mean", mean["fusion"], 2.5),
+        ("% of another's voice credited to a talking face", extra[MOUTHING[2]]["credited"], 30),
+        ("% of offsets not found within 80 ms", offsets_missed(people, settings), 10),
     ]
     for name, value, limit in targets:
         print(f"{name}: {value:.2f} (at most {limit}){' MISSED' if value > limit else ''}")

@@ -76,7 +76,7 @@ def check_training(device: str) -> Iterator[Finding]:
     group, talking = ProcessGroup(torch.device(resolve_device(device))), talking_mouth()
     mouths, frames = [talking, talking[:1].repeat(len(talking), axis=0)], len(talking)
     torch.manual_seed(0)
-    model = StreamingCrnn(sees_cover=1)
+    model = StreamingCrnn(sees_cover=1, slim=1)
     with tempfile.TemporaryDirectory() as folder, scratch_crops(Path(folder)) as store:
         for person, crops in enumerate(mouths):
             speaking, lips = np.full(frames, crops is talking), np.full((frames, 4), np.nan)

@@ -82,3 +82,10 @@ def test_corrections_are_never_overwritten(vvad, clip_path):
     Path("speech.csv").write_text("mine")
     assert "already holds labels" in vvad("label", clip_path, "-o", ".").err
     assert Path("speech.csv").read_text() == "mine"
+
+
+def test_sound_that_is_out_of_step_is_lined_up_by_the_lips_before_it_is_labelled(vvad, clip):
+    sound = sum(speech(4 * n + 1.87 - 0.7, 12) for n in range(3))
+    labelled = label(vvad, clip * 3, sound)
+    assert labelled.speech[0][0] == pytest.approx(1.9, abs=0.2)
+    assert labelled.speech[-1][1] == pytest.approx(12, abs=0.25)

@@ -24,7 +24,7 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
     with torch.no_grad():
         logits, lips, cover, _ = model.sequences(*map(torch.from_numpy, (crops, intervals)))
     gap = lips[..., 0] * LIP_SPREAD + LIP_MEANS[0]
-    whole = torch.stack([logits.sigmoid(), gap.relu(), cover.sigmoid()], dim=2).numpy()
+    whole = torch.stack([logits.sigmoid(), gap.relu(), cover.sigmoid(), *lips.unbind(2)], 2).numpy()
     exact, eight_bit = LiveCrnn(model), runtime.load_model(DEFAULT_MODEL).run
     state = rough_state = np.zeros((2, 96), np.float32)
     for t in range(19):
@@ -32,7 +32,8 @@ def test_stepping_gives_what_training_computes_so_it_is_causal(runtime, clip):
         readings, state = exact(*map(torch.as_tensor, (*inputs, state)))
         rough, rough_state = eight_bit(*inputs, rough_state)
         assert readings.numpy() == pytest.approx(whole[:, t], abs=1e-4)
-        assert rough == pytest.approx(whole[:, t], abs=0.06)
+        assert rough[:, :3] == pytest.approx(whole[:, t, :3], abs=0.06)
+        assert rough[:, 3:] == pytest.approx(whole[:, t, 3:], abs=0.15)
 
 
 def test_a_checkpoint_survives_a_round_trip(tmp_path):
@@ -84,14 +85,12 @@ def test_other_safetensors_are_refused(tmp_path):
 
 
 def test_a_checkpoint_of_release_0_1_runs_and_sees_no_cover(tmp_path, clip):
-    weights = {k: v for k, v in load_file(DEFAULT_MODEL).items() if not k.startswith("cover.")}
+    StreamingCrnn(sees_cover=1).save(tmp_path / "new", {})
+    weights = {k: v for k, v in load_file(tmp_path / "new").items() if not k.startswith("cover.")}
     architecture = {"name": "crnn", "width": 16, "state_size": 96}
-    header = describe_checkpoint(DEFAULT_MODEL) | {
-        "format_version": 1,
-        "architecture": architecture,
-    }
+    header = describe_checkpoint(tmp_path / "new") | {"architecture": architecture}
     save_file(weights, tmp_path / "old", {"vvad_ros": json.dumps(header)})
-    old, new = (LiveCrnn.load(path) for path in (tmp_path / "old", DEFAULT_MODEL))
-    probability, _, covered = old(*old.example(1))[0][0]
+    old, new = (LiveCrnn.load(tmp_path / name) for name in ("old", "new"))
+    probability, _, covered, *_ = old(*old.example(1))[0][0]
     assert probability == new(*new.example(1))[0][0, 0]
     assert covered < 0.001

@@ -1,7 +1,9 @@
+import math
 import re
 import sys
 
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import Bool
 
@@ -9,8 +11,9 @@ from support.files import write_video
 from support.graph import Feed, header
 from support.scenes import play
 from support.sounds import speech
-from vvad_ros.messages.convert import header_time
-from vvad_ros.msg import FusedSpeaking, Turn, VoiceActivity
+from vvad_ros.messages.convert import header_time, messages
+from vvad_ros.msg import FusedSpeaking, SpeakingLips, Turn, VoiceActivity, VoiceCues
+from vvad_ros.runtime.fusion_model import load_cues
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -120,3 +123,47 @@ def test_audio_on_another_clock_is_lined_up_and_explained(graph, detector, clip)
         return feed.play([result])
 
     graph.until(lambda: step().uses_audio and "lined up" in feed.node.log)
+
+
+def test_lips_and_cues_cross_the_graph_and_the_found_offset_is_in_diagnostics(
+    graph, clip, tmp_path
+):
+    """The man says his sentence three times, and the sound is 0.5 s late."""
+    sound = sum(speech(4 * n + 1.87 + 0.5, 12) for n in range(3))
+    video = write_video(tmp_path / "late.mp4", clip * 3, sound=sound)
+    reports = graph.listen(DiagnosticArray, "/diagnostics")
+    nodes = [graph.start(name) for name in ("vvad_node", "audio_vad_node", "fusion_node")]
+    graph.until(lambda: all(f"/{name} (" in nodes[2].log for name in ("lips", "cues")))
+    graph.until(lambda: "is ready" in nodes[0].log)
+    lips, cues = (
+        graph.listen(SpeakingLips, "speaking/lips"),
+        graph.listen(VoiceCues, "voice_activity/cues"),
+    )
+    graph.start("replay_node", source=video, audio="true")
+
+    def offsets():
+        ours = (s for r in reports for s in r.status if graph.namespace.lstrip("/") in s.name)
+        return [
+            float(v.value) for s in ours for v in s.values if v.key == "audio_offset_s" and v.value
+        ]
+
+    assert graph.until(offsets)[-1] == pytest.approx(-0.5, abs=0.1)
+    assert {len(m.lips) for m in lips if m.speaking.observable} == {8}
+    assert {len(m.cues) for m in cues} == {0, 64}
+
+
+def test_lips_and_cues_that_make_no_sense_are_left_out(graph, detector, clip):
+    feed, talking = Feed(graph), play(detector, clip[55:85])[-1]
+    vad = graph.node.create_publisher(VoiceCues, "voice_activity/cues", 10)
+    lips = graph.node.create_publisher(SpeakingLips, "speaking/lips", 10)
+    graph.until(lambda: vad.get_subscription_count() and lips.get_subscription_count())
+    graph.pause(0.3)
+    model = load_cues("default", "voice").name
+    for number, values in enumerate([[math.nan] * 64, [0.1] * 7, [1e30] * 64, [1e30] * 8] * 8):
+        voice = VoiceActivity(header=header(number + 1), active=True, probability=0.9)
+        vad.publish(VoiceCues(voice=voice, cues=values, model=model))
+        seen = messages.speaking(header(number), talking)
+        lips.publish(SpeakingLips(speaking=seen, lips=values[:8]))
+        graph.pause(0.03)
+    graph.until(lambda: any(m.speaking and m.uses_audio for m in feed.fused[20:]))
+    assert all(0 <= message.probability <= 1 for message in feed.fused)

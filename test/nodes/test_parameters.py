@@ -134,6 +134,7 @@ def test_with_every_parameter_off_its_default_the_whole_graph_still_answers(grap
         "fusion_node": {
             "fusion_model": DEFAULT_FUSION,
             "audio_offset": 0.01,
+            "find_offset": "false",
             "min_turn": 0.2,
             "turn_pause": 0.5,
             "turn_margin": 0.1,

@@ -4,7 +4,6 @@ import array
 import dataclasses
 import functools
 import importlib
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -30,6 +29,7 @@ IMAGE_TYPES = (
 TRANSPORTS = ("compressed", "zstd", "ffmpeg", "foxglove")
 
 _NO_LIPS = (0.0,) * LIP_FEATURES
+_WILD = 100  # no measured lip is this many deviations from the usual
 
 
 class Messages:
@@ -169,7 +169,7 @@ def result_from(message: Any) -> Speaking:
 
 def with_lips(result: Speaking, lips: Sequence[float]) -> Speaking:
     """`lips` is a `SpeakingLips`'s. If it does not fit the faces, it is left out."""
-    if len(lips) != LIP_FEATURES * len(result.faces) or not math.isfinite(sum(lips)):
+    if len(lips) != LIP_FEATURES * len(result.faces) or not all(abs(n) < _WILD for n in lips):
         return result
     starts = range(0, len(lips), LIP_FEATURES)
     faces = (

@@ -21,7 +21,6 @@ from vvad_ros.training.crnn.randomness import (
 _Change = Callable[[Tensor, BatchRandom], Tensor]
 
 _ACTED_SHARES = {chewing: 0.08, laughing: 0.04, yawning: 0.06}
-_DISGUISED_SHARE = 0.0
 _COVERED_SHARE = 0.12
 _SHADED_SHARE = 0.16
 _SMEARED_SHARE = 0.33
@@ -32,8 +31,6 @@ def augment(crops: Tensor, random: BatchRandom) -> tuple[Tensor, Tensor, Tensor]
     """Stored crops in. Out come live-sized ones, the share of the lips hidden in each, and which
     sequences' lips no longer move as the mesh measured them."""
     pictures = crops / 255
-    if _DISGUISED_SHARE:
-        _change_some(pictures, disguised, _DISGUISED_SHARE, random)
     acted = torch.zeros(len(crops), dtype=torch.bool, device=random.device)
     for act, share in _ACTED_SHARES.items():
         acted |= _change_some(pictures, act, share, random)
@@ -59,16 +56,6 @@ def _change_some(pictures: Tensor, change: _Change, share: float, random: BatchR
     before = pictures.index_select(0, rows)
     pictures.index_copy_(0, rows, change(before, theirs).where(kept, before))
     return kept.new_zeros(len(pictures)).index_copy_(0, rows, kept.flatten())
-
-
-def disguised(pictures: Tensor, random: BatchRandom) -> Tensor:
-    """Toward the skin, nose and beard of the next sequence's face, which makes a new person."""
-    x, y = axes(STORED_SIDE, random.device)
-    faces = pictures.mean(dim=1, keepdim=True) + 0.05
-    around_lips = 1 - (-((x / 15) ** 4) - ((y - 2) / 9) ** 4).exp()
-    other = faces.roll(1, 0)
-    other = other * faces.mean(dim=(2, 3), keepdim=True) / other.mean(dim=(2, 3), keepdim=True)
-    return (pictures * (other / faces) ** (random.uniform(0.3, 0.9) * around_lips)).clamp(max=1)
 
 
 def turned(pictures: Tensor, random: BatchRandom) -> Tensor:
