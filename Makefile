@@ -6,7 +6,8 @@
 # make setup   builds .venv, the ROS workspace and the model cache; the others do that first
 # make clean   removes .venv and the workspace
 
-PYTHON ?= python3
+# A sourced ROS needs its own Python.
+PYTHON ?= $(if $(ROS_DISTRO),python3,python$(file <.python-version))
 # The distro to take from wheels when no ROS is sourced: jazzy or kilted.
 ROS_WHEELS ?= jazzy
 

@@ -1,6 +1,6 @@
 """Sound for tests. speech.opus is one synthetic sentence, made with eSpeak NG.
 
-Its pace and loudness were fitted to the lips of the demo clip's man, if it begins at 1.87 s.
+Its syllables were rearranged to fit the lips of the demo clip's man, if it begins at 1.87 s.
 """
 
 from pathlib import Path
