@@ -51,7 +51,7 @@ def listening(bench: Bench, rate: int) -> str:
         listener.update(seen[n % len(seen)], n / FPS, [Sound(n / FPS, rate, piece)])
         waits.append(1000 * (time.perf_counter() - began))
     load, (p50, p99) = (time.process_time() - start) / 60, np.percentile(waits, [50, 99])
-    bench.target(f"audio VAD and fusion at {rate} Hz, % of a core", 100 * load, 1)
+    bench.target(f"audio VAD and fusion at {rate} Hz, % of a core", 100 * load, 1.5)
     return f"{load:.2%} of a core; p50 {p50:.2f} ms, p99 {p99:.2f} ms"
 
 

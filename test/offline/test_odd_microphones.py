@@ -129,10 +129,12 @@ def test_a_wrong_format_is_refused(text):
 
 
 def test_labels_are_not_made_from_sound_that_may_be_out_of_step(clip, tmp_path):
-    bag = record(tmp_path / "bag", camera(clip) + microphone(SOUND, lambda t: START + t - 0.7))
+    early, listening = microphone(SOUND, lambda t: START + t - 0.7), (clip[:50] + clip[48::-1]) * 2
+    bag = record(tmp_path / "listener", camera(listening[:120]) + early)
     (error,) = label([bag], tmp_path / "refused").errors
     assert "0.7 s out of step" in str(error)
-    (labelled,) = label(
-        [bag], tmp_path / "site", Setup(fusion=FusionSettings(audio_offset=0.7))
-    ).clips
-    assert labelled.speech[0][0] == pytest.approx(1.85, abs=0.15)
+    bag = record(tmp_path / "talker", camera(clip) + early)
+    for offset in (0, 0.7):  # found from the lips, or set
+        setup = Setup(fusion=FusionSettings(audio_offset=offset))
+        (labelled,) = label([bag], tmp_path / f"site {offset}", setup).clips
+        assert labelled.speech[0][0] == pytest.approx(1.85, abs=0.15)

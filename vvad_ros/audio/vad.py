@@ -63,7 +63,8 @@ class VoiceDetector:
         self._end += sound.duration + slip * min(sound.duration, 1)
         self._position += sound.duration
         broken_up = self._slips.frequent(self._position)
-        voices, size = [], round(PERIOD * sound.rate)
+        parts = max(1, round(sound.duration / PERIOD))  # equal ones: a scrap would cost as much
+        voices, size = [], max(1, math.ceil(len(mono) / parts))
         for start in range(0, len(mono), size):
             part, left = mono[start : start + size], max(len(mono) - start - size, 0) / sound.rate
             dead = self._dead_sound.is_dead(part, sound.rate)
