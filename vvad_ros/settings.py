@@ -30,7 +30,7 @@ class Settings(Options):
     )
     threads: int = option(1, "ONNX Runtime's threads on the CPU.", limits=(1, 64))
     on_threshold: float = option(
-        0.78,
+        0.68,
         "A face starts speaking at this probability. Raising it gives fewer false alarms, but "
         "later starts.",
         limits=(0, 1),
