@@ -15,7 +15,9 @@ from vvad_ros.results import OFF_SCREEN, Box, Face, Fused, Speaking, Turn, Voice
 from vvad_ros.runtime.fusion_model import load_cues, load_fusion
 from vvad_ros.settings import FusionSettings
 
-_ON, _OFF, _HOLD = 0.65, 0.45, 0.03
+# Where a face starts and stops speaking, while the camera says that it speaks, and that it does not.
+# The network knows only mixed scenes, so it must be sure to overrule the camera.
+_IF_SEEN, _IF_UNSEEN, _HOLD = (0.4, 0.2), (0.98, 0.93), 0.03
 _ECHO = 0.4  # seconds for the robot's voice to die away in the room and in the VAD
 _UNCLAIMED = 0.3  # how long a voice waits for a face before it is someone else's
 _CARRY_PAUSE = 1.0  # an unseen speaker keeps the voice across a pause this long,
@@ -167,7 +169,8 @@ class Fuser:
             pairs, probabilities.tolist(), states, strict=True
         ):
             memory.state = state
-            speaking = memory.hysteresis.update(probability, self._time, _ON, _OFF, _HOLD)
+            on, off = _IF_SEEN if face.speaking else _IF_UNSEEN
+            speaking = memory.hysteresis.update(probability, self._time, on, off, _HOLD)
             weighed[face.id] = dataclasses.replace(face, speaking=speaking, probability=probability)
         return weighed
 
