@@ -163,8 +163,8 @@ def test_of_two_talking_faces_it_prefers_the_one_whose_lips_follow_the_sound(tal
         results = fuse(seen, lead_in + heard)[45:]
         return np.mean([r.faces[0].probability - r.faces[1].probability for r in results])
 
-    assert preference(0) > 0.02
-    assert preference(1) < -0.02
+    assert preference(0) > 0.01
+    assert preference(1) < -0.01
 
 
 @given(

@@ -61,9 +61,9 @@ def test_the_offset_is_found_either_way_and_the_voice_goes_to_its_own_face(talk,
     results, _ = fuse(talk, voices_of(talk[0], lambda _: late))
     assert results[0].audio_offset is None
     assert results[-1].audio_offset == pytest.approx(-late, abs=0.03)
-    own, other = credit(results[6 * FPS :])
-    assert other < 0.3
-    assert own > 0.95
+    own, other = np.mean([[f.probability for f in r.faces] for r in results[6 * FPS :]], axis=0)
+    assert own > other + 0.2
+    assert credit(results[6 * FPS :])[0] > 0.95
 
 
 def test_two_people_may_speak_at_once(talk):

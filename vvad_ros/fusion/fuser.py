@@ -15,7 +15,7 @@ from vvad_ros.results import OFF_SCREEN, Box, Face, Fused, Speaking, Turn, Voice
 from vvad_ros.runtime.fusion_model import load_cues, load_fusion
 from vvad_ros.settings import FusionSettings
 
-# Where a face starts and stops speaking, while the camera says that it speaks, and that it does not.
+# Where a face starts and stops speaking, while the camera says that it speaks, and otherwise.
 # The network knows only mixed scenes, so it must be sure to overrule the camera.
 _IF_SEEN, _IF_UNSEEN, _HOLD = (0.4, 0.2), (0.98, 0.93), 0.03
 _ECHO = 0.4  # seconds for the robot's voice to die away in the room and in the VAD
