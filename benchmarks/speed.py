@@ -22,10 +22,13 @@ PEER = Path(__file__).parent.parent / ".workspace" / "peer"
 
 
 def peer_python() -> Path:
-    """MediaPipe pins NumPy 1, so it gets an environment of its own."""
+    """MediaPipe pins NumPy 1 and has no build after Python 3.12, so it gets its own environment."""
     if not (PEER / "installed").exists():
         print(f"Installing MediaPipe in {PEER}", file=sys.stderr)
-        subprocess.run([sys.executable, "-m", "venv", PEER], check=True)
+        python = next(Path("/usr/bin").glob("python3.1[012]"), None)
+        if not python:
+            sys.exit("MediaPipe needs Python 3.10 to 3.12: install it there, and give --peer")
+        subprocess.run([python, "-m", "venv", PEER], check=True)
         subprocess.run([PEER / "bin/pip", "install", "--quiet", "mediapipe==0.10.21"], check=True)
         (PEER / "installed").touch()
     return PEER / "bin/python"
