@@ -86,7 +86,7 @@ def test_adapting_measures_both_models_on_someone_held_out(vvad, corpus):
     (corpus / "clips.csv").write_text("file,person\na.mp4,a\nb.mp4,b\n")
     # The reverse of what the shipped model says, so that there is something to learn.
     (corpus / "speech.csv").write_text("file,start,end\na.mp4,0,1.85\nb.mp4,0,1.85\n")
-    quick = ["--steps", 100, "--batch", 4, "--device", "cpu"]
+    quick = ["--steps", 250, "--batch", 4, "--device", "cpu"]
     done = vvad("train", corpus, "--from", "default", "-o", "site.safetensors", *quick)
     before, after = map(float, re.findall(r"^(?:before|after) +([\d.]+)", done.out, re.M))
     assert after < before - 10
