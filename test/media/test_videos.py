@@ -61,8 +61,8 @@ def test_a_truncated_video_gives_its_frames_and_then_an_error(tmp_path, clip):
 def test_depths_and_odd_sizes_at_a_variable_rate(
     tmp_path, clip, detector, name, codec, pixels, size
 ):
-    kept = [n for n in range(50, 90) if n % 7 not in (2, 3, 5)]
-    images, times = [clip[n][: size[1], : size[0]] for n in kept], [33 * (n - 50) for n in kept]
+    kept = [n for n in range(43, 90) if n % 7 not in (2, 3, 5)]
+    images, times = [clip[n][: size[1], : size[0]] for n in kept], [33 * (n - 43) for n in kept]
     frames = read(encode(tmp_path / name, images, codec, pixels, times))
     assert [round(1000 * frame.time) for frame in frames] == times
     assert {frame.picture.size for frame in frames} == {size}
